@@ -1,0 +1,1 @@
+"""From Parquet to labelled Parquet. Only the `beam_*` modules import Beam."""

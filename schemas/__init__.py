@@ -1,0 +1,1 @@
+"""What training, export and labelling must agree on."""

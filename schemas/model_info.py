@@ -1,0 +1,60 @@
+"""What a stored model says about itself, in its folder and in its ONNX file."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.schemas.model_input import Lookup
+from tagbeam.schemas.tags import TagSet
+
+MODEL_FORMAT = 1
+INFO_KEY, VOCABULARY_KEY = "tagbeam", "vocabulary"  # in the ONNX file's metadata
+ONNX_FILE = "model.onnx"  # in a model folder
+STEPWISE_INPUT = "stepwise"  # the graph's optional input that picks the LSTM form for CPUs
+OUTPUTS = ("tags", "marginals", "conditionals")
+
+# Constants of the network that PyTorch and the ONNX graph share.
+SEPARATOR_WEIGHT = -1e4  # closes an LSTM's input and forget gates completely
+FORBIDDEN = -1e9  # the score of an impossible tag or transition
+SCORE_LIMIT = 80.0  # tag scores are clipped here, so that their exponentials fit float32
+
+
+@dataclass(frozen=True)
+class TokenizerSettings:
+    """The points on which corpora disagree. The defaults follow the English Web Treebank."""
+
+    split_hyphens: bool = True  # well - known
+    split_prefixes: bool = False  # anti - war
+    split_slashes: bool = True  # and / or
+    split_clitics: bool = True  # do n't, Ana 's
+    split_apostrophes: bool = False  # O ' Neil
+    split_numbers: bool = False  # 0 . 5
+    split_units: bool = True  # 20 mg
+    split_abbreviations: bool = False  # Dr .
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    tag_set: TagSet
+    lookup: Lookup
+    tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": MODEL_FORMAT,
+            "task": self.tag_set.task,
+            "tags": list(self.tag_set.names),
+            "error_tag": self.tag_set.error_tag,
+            "lookup": self.lookup,
+            "tokenizer": asdict(self.tokenizer),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], source: str) -> "ModelInfo":
+        if stored["format"] > MODEL_FORMAT:
+            raise TagbeamError(
+                f"{source} has model format {stored['format']}, and this tagbeam reads up to {MODEL_FORMAT}. "
+                "Upgrade tagbeam."
+            )
+        tag_set = TagSet(stored["task"], tuple(stored["tags"]), stored["error_tag"])
+        return cls(tag_set, stored["lookup"], TokenizerSettings(**stored["tokenizer"]))

@@ -1,0 +1,5 @@
+import sys
+
+from tagbeam.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,35 @@
+"""The entry point: it parses arguments, runs one command and turns faults into messages."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from tagbeam.cli.arguments import build_parser
+from tagbeam.schemas.errors import TagbeamError, explaining_extras
+from tagbeam.terminal import say
+
+FAILED, BAD_ROWS, INTERRUPTED = 1, 3, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command != "label":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.beam_flags = others
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
+    try:
+        with explaining_extras():
+            module, _, function = arguments.run.partition(":")
+            return getattr(importlib.import_module(f"tagbeam.cli.{module}"), function)(arguments) or 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        return FAILED
+    except (TagbeamError, OSError) as error:
+        say(f"tagbeam: {error}")
+        return FAILED
+    except KeyboardInterrupt:
+        resumes = arguments.command in ("label", "train", "distill")
+        say("Interrupted." + " Finished work is kept, and the same command resumes." * resumes)
+        return INTERRUPTED

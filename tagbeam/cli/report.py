@@ -1,0 +1,27 @@
+"""tagbeam report"""
+
+from argparse import Namespace
+
+from tagbeam.overview import read_overview
+from tagbeam.pipeline.storage import Location
+from tagbeam.report_page import render
+from tagbeam.terminal import show, table
+
+
+def report(arguments: Namespace) -> None:
+    overview = read_overview(arguments.output)
+    show("\n".join(overview.notes()))
+    for model in overview.models:
+        rows = [
+            [
+                entry.label,
+                ", ".join(text[:24] for text, _ in entry.commonest[:4]),
+                f"{entry.count:,}",
+                f"{entry.mean_score:.2f}",
+            ]
+            for entry in model.labels
+        ]
+        show("\n" + table([[model.name, "commonest", "spans", "mean score"], *rows], left=2))
+    page = Location.parse(arguments.html) if arguments.html else Location.parse(arguments.output) / "_report.html"
+    page.write(render(overview).encode())
+    show(f"\nWrote {page}")

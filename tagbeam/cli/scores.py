@@ -1,0 +1,43 @@
+"""tagbeam evaluate and tagbeam score"""
+
+import json
+from argparse import Namespace
+
+from tagbeam.pipeline.model_files import locate_model
+from tagbeam.pipeline.onnx_model import OnnxModel
+from tagbeam.terminal import say, show, table
+from tagbeam.training import evaluation
+from tagbeam.training.scores import Counts, Scores
+from tagbeam.training.sources import Reader
+
+
+def evaluate(arguments: Namespace) -> None:
+    model = OnnxModel(locate_model(arguments.model).read(), arguments.model, arguments.device)
+    reader = Reader(arguments.encoding, arguments.tag_column, arguments.column, say)
+    scores = evaluation.evaluate(model, reader.corpus(arguments.file, model.info.tokenizer))
+    if unknown := [label for label in scores.by_label if label not in model.info.tag_set.labels]:
+        say(f"The model has no {', '.join(unknown)}. These count as misses.")
+    _print(scores, arguments.json)
+
+
+def score(arguments: Namespace) -> None:
+    _print(
+        evaluation.score_file(arguments.file, arguments.encoding, arguments.task, arguments.error_tag), arguments.json
+    )
+
+
+def _print(scores: Scores, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scores.to_json()))
+        return
+
+    def row(label: str, counts: Counts) -> list[str]:
+        shares = (counts.precision, counts.recall, counts.f_score(), counts.f_score(0.5))
+        return [label, *(f"{share:.2f}" for share in shares), *map(str, (counts.gold, counts.found, counts.correct))]
+
+    head = ["", "precision", "recall", "F1", "F0.5", "gold", "found", "correct"]
+    show(table([head, *(row(*pair) for pair in scores.by_label.items()), row("all", scores.total)]))
+    show(f"\nAccuracy {scores.accuracy:.2f} over {scores.tokens} tokens.")
+    if scores.confusions:
+        confusions = [[gold, found, str(count)] for gold, found, count in scores.confusions]
+        show("\nCommonest confusions:\n" + table([["gold", "predicted", "count"], *confusions], left=2))

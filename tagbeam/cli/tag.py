@@ -1,0 +1,25 @@
+"""tagbeam tag"""
+
+import sys
+from argparse import Namespace
+
+from rich.console import Console
+from rich.text import Text
+
+from tagbeam.labelling import load
+from tagbeam.terminal import printable
+
+_COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
+
+
+def tag(arguments: Namespace) -> None:
+    model = load(arguments.model, device="cpu", workers=1)
+    text = sys.stdin.read().rstrip("\n") if arguments.text == "-" else arguments.text
+    shown, reached = Text(), 0
+    for span in model.label(text):
+        colour = _COLOURS[model.labels.index(span["label"]) % len(_COLOURS)]
+        shown.append(printable(text[reached : span["start"]]))
+        shown.append(f"[{printable(span['text'])} ", colour).append(printable(span["label"]), f"bold {colour}")
+        shown.append("]", colour)
+        reached = span["end"]
+    Console(soft_wrap=True).print(shown.append(printable(text[reached:])))

@@ -1,0 +1,1 @@
+"""Corpora, scores, the model and its training loop."""

@@ -1,0 +1,186 @@
+"""Every setting of a training run, and the presets."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.training.text_files import read_blocks
+
+_FINE_TUNING_RATE = 0.002
+
+
+def _setting(default: Any, meaning: str, *, choices: tuple[str, ...] = (), least: float = 0, most: float = 1e9) -> Any:
+    return field(default=default, metadata={"help": meaning, "choices": choices, "range": (least, most)})
+
+
+def _share(default: float, meaning: str) -> Any:
+    return _setting(default, meaning, most=0.99)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the default recipe."""
+
+    features: str = _setting("both", "what describes a word", choices=("both", "word", "byte"))
+    crf: bool = _setting(True, "score whole tag sequences; without it each token takes its best tag")
+    constrained: bool = _setting(True, "let the CRF forbid illegal tag sequences and score sentence edges")
+    byte_size: int = _setting(32, "length of a byte's vector", least=1, most=1024)
+    byte_units: int = _setting(48, "byte LSTM units in each direction", least=1, most=1024)
+    word_size: int = _setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
+    word_units: int = _setting(96, "word LSTM units in each direction", least=1, most=1024)
+    mixer_size: int = _setting(256, "size of a ReLU layer over each word's features; 0 for none", most=4096)
+    tanh_size: int = _setting(0, "size of a tanh layer before the tags; 0 for none", most=1024)
+    spelling_gate: bool = _setting(False, "mix spelling and word vector through a gate, with a cosine loss")
+
+    max_vectors: int = _setting(0, "keep only the first N pretrained vectors; 0 for all")
+    tuned_words: int = _setting(0, "fine-tune the pretrained vectors of the N commonest training words")
+    new_words: int = _setting(20_000, "learn vectors for up to N repeated training words that have none")
+    lower_fallback: bool = _setting(True, "look a word up in lower case if cased vectors lack it")
+
+    epochs: int = _setting(30, "passes over the training data", least=1)
+    patience: int = _setting(0, "stop after N epochs without a better dev score; 0 for never")
+    batch_sentences: int = _setting(64, "sentences in a step", least=1)
+    least_steps: int = _setting(100, "on small data, shrink batches until an epoch has N steps")
+    optimiser: str = _setting("adam", "the optimiser", choices=("adam", "adadelta"))
+    learning_rate: float = _setting(0.006, "the highest learning rate")
+    schedule: str = _setting("cooldown", "how the rate falls", choices=("cooldown", "inverse", "constant"))
+    clip: float = _setting(5.0, "largest gradient norm; 0 for no limit")
+    bfloat16: bool = _setting(True, "train in bfloat16 on CPUs that have it")
+    seed: int = _setting(1, "the random seed", most=2**32)
+
+    byte_dropout: float = _share(0.2, "dropout on byte vectors")
+    input_dropout: float = _share(0.25, "dropout on a word's features")
+    mixer_dropout: float = _share(0.3, "dropout after the mixer")
+    recurrent_dropout: float = _share(0.0, "dropout on the word LSTM's recurrent weights")
+    output_dropout: float = _share(0.3, "dropout after the word LSTM")
+    unknown_rate: float = _share(0.15, "share of tokens whose word vector is swapped for the unknown one")
+    spelling_dropout: float = _share(0.15, "share of tokens whose spelling is hidden")
+    mention_swap: float = _share(0.0, "share of entities swapped for another of their type in each epoch")
+    recase_rate: float = _share(0.0, "share of sentences put in upper or lower case in each epoch")
+    consistency: float = _setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
+    lm_weight: float = _setting(0.0, "weight of the language-model loss")
+    calibrate: bool = _setting(True, "fit the scores' temperature, and the error threshold, on dev")
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, kind = getattr(self, setting.name), type(setting.default)
+            choices, (least, most) = setting.metadata["choices"], setting.metadata["range"]
+            if type(value) is not kind and (kind, type(value)) != (float, int):
+                raise TagbeamError(f"{setting.name} must be of type {kind.__name__}, not {value!r}.")
+            if choices and value not in choices:
+                raise TagbeamError(f"{setting.name} must be one of {', '.join(choices)}, not {value!r}.")
+            if not choices and not least <= value <= most:
+                raise TagbeamError(f"{setting.name} must lie between {least:g} and {most:g}, not {value!r}.")
+        if self.spelling_gate and self.features != "both":
+            raise TagbeamError("The spelling gate mixes word and byte features, so it needs features = both.")
+
+    def rate_at(self, epochs_done: float) -> float:
+        if self.schedule == "inverse":
+            return self.learning_rate / (1 + 0.05 * int(epochs_done))
+        if self.schedule == "cooldown":  # flat, then falling to zero over the second half
+            return self.learning_rate * min(1.0, 2 * (1 - epochs_done / self.epochs))
+        return self.learning_rate
+
+
+# The settings that shape the network, which fine-tuning cannot change.
+SHAPE = (
+    *("features", "crf", "constrained", "byte_size", "byte_units"),
+    *("word_size", "word_units", "mixer_size", "tanh_size", "spelling_gate"),
+)
+
+_NO_EXTRAS = {
+    "constrained": False,
+    "lower_fallback": False,
+    "bfloat16": False,
+    "calibrate": False,
+    "least_steps": 0,
+    "clip": 0.0,
+    "mixer_size": 0,
+    "recurrent_dropout": 0.0,
+    "spelling_dropout": 0.0,
+    "unknown_rate": 0.0,
+    "mention_swap": 0.0,
+    "recase_rate": 0.0,
+    "consistency": 0.0,
+    "byte_size": 50,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {"word_units": 64, "byte_units": 32},
+    # Akhundov, Trautmann and Groh 2018
+    "paper": _NO_EXTRAS
+    | {
+        "byte_units": 64,
+        "word_units": 128,
+        "tuned_words": 0,
+        "new_words": 0,
+        "epochs": 100,
+        "batch_sentences": 8,
+        "optimiser": "adam",
+        "learning_rate": 0.001,
+        "schedule": "inverse",
+        "byte_dropout": 0.5,
+        "input_dropout": 0.5,
+        "output_dropout": 0.5,
+        "lm_weight": 0.0,
+    },
+    # Rei 2017
+    "rei": _NO_EXTRAS
+    | {
+        "byte_units": 200,
+        "word_size": 300,
+        "word_units": 200,
+        "tanh_size": 50,
+        "spelling_gate": True,
+        "tuned_words": 1_000_000,
+        "new_words": 1_000_000,
+        "epochs": 200,
+        "patience": 7,
+        "batch_sentences": 64,
+        "optimiser": "adadelta",
+        "learning_rate": 1.0,
+        "schedule": "constant",
+        "byte_dropout": 0.0,
+        "input_dropout": 0.5,
+        "output_dropout": 0.0,
+        "lm_weight": 0.1,
+    },
+}
+
+
+def choose_settings(
+    preset: str | None, config: Path | None, given: Mapping[str, Any], inherited: Settings | None = None
+) -> Settings:
+    """Flags win over the TOML file, the file over the preset, and the preset over the model being fine-tuned."""
+    from_file = _read_config(config) if config else {}
+    preset = preset or from_file.get("preset")
+    from_file.pop("preset", None)
+    if preset is not None and str(preset) not in PRESETS:
+        raise TagbeamError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
+    chosen = PRESETS[preset or "default"] | from_file | dict(given)
+    names = [setting.name for setting in fields(Settings)]
+    for name in chosen.keys() - names:
+        close = difflib.get_close_matches(name, names, 1)
+        raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
+    if inherited is None:
+        return Settings(**chosen)
+
+    for name in SHAPE:
+        if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):
+            raise TagbeamError(f"--init keeps the network's shape, so {name} stays {getattr(inherited, name)!r}.")
+    if inherited.optimiser == "adam":
+        chosen.setdefault("learning_rate", min(inherited.learning_rate, _FINE_TUNING_RATE))
+    return replace(inherited, **chosen)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        stored = tomllib.loads("".join(read_blocks(path, "utf-8")))
+    except tomllib.TOMLDecodeError as error:
+        raise TagbeamError(f"{path} is not valid TOML: {error}.") from None
+    return {name.replace("-", "_"): value for name, value in stored.items()}
