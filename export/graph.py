@@ -45,7 +45,9 @@ class _Network:
     def tag_scores(self) -> str:
         op, first = self.graph.op, "tanh" if self.tagger.tanh else "output"
         projection = np.stack(np.split(self.weights[f"{first}.weight"].T, 2))
-        words = op("Relu", self._linear("mixer", self._words())) if self.tagger.mixer else self._words()
+        words = self._words()
+        if self.tagger.mixer:
+            words = op("Concat", words, op("Relu", self._linear("mixer", words)), axis=1)
         forward, backward = self._lstm("lstm")(words, "tokens", projection)
         scores = op("Add", op("Add", forward, backward), self.weights[f"{first}.bias"])
         return self._linear("output", op("Tanh", scores)) if self.tagger.tanh else scores

@@ -89,11 +89,11 @@ class Launcher:
                 if self.given.no_wait_until_finish:
                     return None
             result.wait_until_finish()
-        except TagbeamError as error:
-            raise watcher.error or error from None
         except Exception as error:
+            if original := _first_cause(error, (KeyboardInterrupt, TagbeamError)):
+                raise original from None
             if self.local:
-                raise watcher.error or error from None
+                raise _first_cause(error, (OSError,)) or error from None
             cause = str(error).strip().splitlines()[-1:] or [type(error).__name__]
             raise TagbeamError(
                 f"The job failed: {cause[0]}\nFinished files are kept, and the same command resumes."
@@ -104,3 +104,10 @@ class Launcher:
         if (summary := plan.folder.summary()) is None:
             raise TagbeamError("The job ended before it had finished. The same command resumes it.")
         return summary
+
+
+def _first_cause(error: BaseException | None, kinds: tuple[type[BaseException], ...]) -> BaseException | None:
+    """Beam wraps whatever a step raises, even Ctrl-C."""
+    if error is None:
+        return None
+    return _first_cause(error.__context__, kinds) or (error if isinstance(error, kinds) else None)

@@ -30,6 +30,8 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference  # noqa: E4
 if sys.modules[_MODEL_MANAGER] is None:
     del sys.modules[_MODEL_MANAGER]
 
+_REMOTE_SHARES = 32  # some runners never spread work wider than it starts
+
 # Handlers are pickled even in process, so they find their launcher here.
 WATCHERS: dict[str, Watcher] = {}
 
@@ -66,7 +68,7 @@ class _TaskHandler(_Handler):
 
     def __init__(self, plan: Plan, files: Mapping[str, ModelFile], local: bool, watcher_key: str) -> None:
         # The in-process runner has a single thread, so it hands over all tasks at once.
-        super().__init__(plan.options, files, batch_size=len(plan.pending) + 1 if local else 1)
+        super().__init__(plan.options, files, batch_size=len(plan.manifest.units) + 1 if local else 1)
         self.job: Job = plan.manifest.job
         self.output, self.watcher_key = plan.folder.place, watcher_key
 
@@ -77,8 +79,7 @@ class _TaskHandler(_Handler):
         def run(task: Task) -> Outcome:
             try:
                 return runner.run(task)
-            except Exception as error:
-                watcher.error = watcher.error or error
+            except Exception:
                 watcher.stop.set()
                 raise
 
@@ -101,10 +102,9 @@ class _TableHandler(_Handler):
             yield labelled
 
 
-def _pending_tasks(output: Location) -> list[Task]:
+def _list_tasks(share: int, shares: int, output: Location) -> list[Task]:
     """The work is listed in the folder, not in the job's description. An empty task still leads to `_finish`."""
-    folder = OutputFolder(output)
-    return list(group_units(folder.pending(folder.manifest()))) or [[]]
+    return list(group_units(OutputFolder(output).manifest().units))[share::shares] or [[]]
 
 
 def _report(outcome: Outcome) -> tuple[str, dict[str, str]]:
@@ -140,10 +140,11 @@ class RunPlan(beam.PTransform):
     def expand(self, begin: Any) -> Any:
         plan, local = self._plans["plan"], runs_in_process(begin.pipeline.runner)
         handler = _TaskHandler(plan, plan.start(local), local, self._watcher_key)
+        shares = 1 if local else _REMOTE_SHARES
         return (
             begin
-            | beam.Create([plan.folder.place], reshuffle=False)
-            | "List" >> beam.FlatMap(_pending_tasks)
+            | beam.Create(range(shares), reshuffle=False)
+            | "List" >> beam.FlatMap(_list_tasks, shares, plan.folder.place)
             | beam.Reshuffle()
             | "Label" >> RunInference(handler)
             | "Count" >> beam.Map(_report)

@@ -1,13 +1,13 @@
 """An output folder: its record, the receipt in each file, and the check that ends a job."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tagbeam.pipeline.manifest import Manifest, Unit
+from tagbeam.pipeline.manifest import Manifest, Recipe, Unit
 from tagbeam.pipeline.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 
@@ -92,18 +92,17 @@ class OutputFolder:
         self._clear_drafts()
         self.manifest_file.write(manifest.to_json())
 
-    def pending(self, manifest: Manifest) -> list[Unit]:
-        done = self.parquet_files()
-        return [unit for unit in manifest.units if unit.name not in done]
+    def receipts(self, units: Sequence[Unit], recipe: Recipe) -> list[Receipt | None]:
+        """For each unit, the receipt of its output if that is whole and from this job."""
+        found = zip(units, self.place.each(lambda unit: self.receipt(unit.name), units), strict=True)
+        return [r if r and r.rows == unit.rows and r.seal == unit.seal(recipe) else None for unit, r in found]
 
     def finish(self, failures: Mapping[str, str]) -> Summary:
         """Check every unit's file against the record, and write `_SUCCESS` if all rows are there."""
         manifest = self.manifest()
         unfinished, done = dict(manifest.unreadable), []
-        for unit, receipt in zip(
-            manifest.units, self.place.each(lambda u: self.receipt(u.name), manifest.units), strict=True
-        ):
-            if receipt and receipt.rows == unit.rows and receipt.seal == unit.seal(manifest.job.recipe):
+        for unit, receipt in zip(manifest.units, self.receipts(manifest.units, manifest.job.recipe), strict=True):
+            if receipt:
                 done.append((unit, receipt))
             else:
                 unfinished[unit.path] = failures.get(

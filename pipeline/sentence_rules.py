@@ -13,10 +13,7 @@ MAX_SENTENCE_TOKENS = 256
 _MAX_WRAP_WIDTH = 132
 
 _MAY_END = ["etc.", "ect.", "Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.", "a.m.", "p.m.", "U.S.", "U.K.", "D.C."]
-_OPENERS = (
-    "The A An This That These Those There It He She They We You I His Her Its Their Our My But And If In On At As "
-    "When What How Why So Please However"
-).split()
+_OPENERS = ["The", "A", "An", "This", "That", "These", "Those", "There", "It", "He", "She", "They", "We", "You", "I", "His", "Her", "Its", "Their", "Our", "My", "But", "And", "If", "In", "On", "At", "As", "When", "What", "How", "Why", "So", "Please", "However"]
 _NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
 _LISTS = {"may_end": pa.array(_MAY_END), "opener": pa.array(_OPENERS), "numbering": pa.array(_NUMBERING)}
 
@@ -87,7 +84,7 @@ def after_punctuation(stream: TokenStream) -> Ints:
     )
     trailing = kinds.stop | kinds.pause | kinds.bracket | kinds.smiley
     lone_quote = kinds.quote[word] & ((following == last) | row_start[np.minimum(following + 1, last)])
-    dotted_name = kinds.lower[word] & (stream.starts[following] == stream.ends[stop])
+    dotted_name = (kinds.lower | kinds.digit)[word] & (stream.starts[following] == stream.ends[stop])
     found = ends & ~(trailing[word] | lone_quote | dotted_name | row_start[stop])
 
     # A number and a full stop are no sentence, but the start of a list item.

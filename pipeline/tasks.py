@@ -49,7 +49,6 @@ class Watcher:
 
     on_progress: Callable[[int, int], None] = lambda rows, tokens: None
     stop: threading.Event = field(default_factory=threading.Event)
-    error: Exception | None = None
 
 
 class TaskRunner:
@@ -63,6 +62,8 @@ class TaskRunner:
     def run(self, task: Task) -> Outcome:
         """A file that cannot be read is reported. An output that cannot be written ends the job."""
         outcome, source, output = Outcome(), self.selection.root, self.folder.place
+        committed = self.folder.receipts(task, self.job.recipe)  # by an earlier run, or an earlier try at this task
+        task = [unit for unit, receipt in zip(task, committed, strict=True) if not receipt]
         for pause in (*RETRY_PAUSES, None):
             errors: dict[Unit, Exception] = {}
             try:

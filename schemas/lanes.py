@@ -45,7 +45,7 @@ class Lanes:
             times.append(np.repeat(used - (filled - taken) * size, taken) + np.arange(0, counts[size] * size, size))
             used += taken * size
 
-        width = int(np.count_nonzero(used))
+        width = max(2, int(np.count_nonzero(used)))  # a single lane would take a kernel that rounds differently
         starts = np.empty(len(sizes), np.int64)
         longest_first = np.argsort((sizes.max() - sizes).astype(np.min_scalar_type(height)), kind="stable")
         starts[longest_first] = np.concatenate(times) * width + np.concatenate(lanes)

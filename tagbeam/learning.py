@@ -15,7 +15,7 @@ from tagbeam.training.corpus import Corpus
 from tagbeam.training.dataset import load_dataset
 from tagbeam.training.model_folder import TrainedModel
 from tagbeam.training.run import Run, training_device
-from tagbeam.training.settings import choose_settings
+from tagbeam.training.settings import Settings, choose_settings
 from tagbeam.training.sources import Reader
 from tagbeam.training.teacher_labels import read_sentences, teach
 from tagbeam.training.teachers import Panel, load_teacher
@@ -58,9 +58,9 @@ def distill(
     with progress_bar("Teaching", len(sentences)) as show:
         corpus = teach(panel, sentences, training.out / _TEACHER_CACHE, lambda done: show(done, f"{done:,} sentences"))
     if not {"epochs", "config"} & options.keys():
-        epochs = min(training.settings.epochs, max(3, _DISTILLING_TOKENS // len(sentences.tokens)))
-        training.settings = replace(training.settings, epochs=epochs)
-    return training.run(_paths(gold), (corpus, tokenizer))
+        usual = training.settings_for(panel.tag_set.task).epochs
+        training.given["epochs"] = min(usual, max(3, _DISTILLING_TOKENS // len(sentences.tokens)))
+    return training.run(_paths(gold), corpus, tokenizer)
 
 
 def _listed(names: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
@@ -107,18 +107,21 @@ class _Training:
         self.out, self.device = Path(out), training_device(options.device)
         self.reader = Reader(options.encoding, options.tag_column, options.column, say)
         self.init = TrainedModel.load(Path(options.init)) if options.init else None
-        self.settings = choose_settings(
-            options.preset,
-            Path(options.config) if options.config else None,
-            {name: value for name, value in keywords.items() if name not in names},
-            self.init.tagger.settings if self.init else None,
-        )
+        self.given = {name: value for name, value in keywords.items() if name not in names}
+        self.settings_for(options.task)
 
-    def run(self, files: list[Path], taught: tuple[Corpus, TokenizerSettings] | None = None) -> Path:
-        options, settings = self.options, self.settings
+    def settings_for(self, task: Task | None) -> Settings:
+        config = Path(self.options.config) if self.options.config else None
+        inherited = self.init.tagger.settings if self.init else None
+        return choose_settings(self.options.preset, config, self.given, inherited, task)
+
+    def run(self, files: list[Path], taught: Corpus | None = None, tokenizer: TokenizerSettings | None = None) -> Path:
+        options = self.options
         dev, inherited = Path(options.dev) if options.dev else None, self.init.info if self.init else None
-        data = load_dataset(files, dev, self.reader, options.task, options.error_tag, inherited, taught)
-        vectors = None
+        if not self.settings_for(None).fit_tokenizer:
+            tokenizer = tokenizer or (inherited.tokenizer if inherited else TokenizerSettings())
+        data = load_dataset(files, dev, self.reader, options.task, options.error_tag, inherited, taught, tokenizer)
+        settings, vectors = self.settings_for(data.tag_set.task), None
         if options.vectors and settings.features != "byte":
             vectors = read_vectors(Path(options.vectors), limit=settings.max_vectors or None)
         with progress_bar("Training", settings.epochs) as show:

@@ -38,20 +38,19 @@ def load_dataset(
     task: Task | None = None,
     error_tag: str | None = None,
     inherited: ModelInfo | None = None,
-    taught: tuple[Corpus, TokenizerSettings] | None = None,
+    taught: Corpus | None = None,
+    tokenizer: TokenizerSettings | None = None,
 ) -> Dataset:
     """With no dev file, a fixed random tenth of the training sentences is held out.
 
-    `taught` is text that teachers labelled, with the tokenizer that split it.
+    `taught` is text that teachers labelled. Unless a tokenizer is given, one is fitted to the files.
     """
     if not files and not taught:
         raise TagbeamError("Training needs at least one labelled file.")
     sources = [reader.read(path) for path in files]
-    tokenizer = (
-        taught[1] if taught else fit_tokenizer(sources, inherited.tokenizer if inherited else TokenizerSettings())
-    )
+    tokenizer = tokenizer or fit_tokenizer(sources, inherited.tokenizer if inherited else TokenizerSettings())
     parts = [reader.tokenized(source, path, tokenizer) for source, path in zip(sources, files, strict=True)]
-    train = Corpus.join([*parts, taught[0]] if taught else parts)
+    train = Corpus.join([*parts, taught] if taught else parts)
     tag_set = model_tags(train, task, error_tag, inherited.tag_set if inherited else None)
     if dev_file:
         return Dataset(train, reader.corpus(dev_file, tokenizer), tag_set, tokenizer)

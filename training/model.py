@@ -143,7 +143,7 @@ class Tagger(nn.Module):
         )
         # The mixer costs next to nothing in labelling, where it runs once per distinct word.
         self.mixer = linear(size, settings.mixer_size) if settings.mixer_size else None
-        self.lstm = LaneLSTM(settings.mixer_size or size, settings.word_units, settings.recurrent_dropout)
+        self.lstm = LaneLSTM(size + settings.mixer_size, settings.word_units, settings.recurrent_dropout)
         self.tanh = linear(2 * settings.word_units, settings.tanh_size) if settings.tanh_size else None
         self.output = linear(settings.tanh_size or 2 * settings.word_units, len(tag_set.names))
 
@@ -167,7 +167,8 @@ class Tagger(nn.Module):
         features, spelling_loss = self._describe_tokens(inputs)
         features = dropout(features, self.settings.input_dropout, self.training)
         if self.mixer:
-            features = dropout(self.mixer(features).relu(), self.settings.mixer_dropout, self.training)
+            mixed = dropout(self.mixer(features).relu(), self.settings.mixer_dropout, self.training)
+            features = torch.cat([features.to(mixed.dtype), mixed], dim=-1)
         states = self.lstm(features, inputs["tokens"] == SEPARATOR)
         hidden = dropout(states, self.settings.output_dropout, self.training)
         if self.tanh:

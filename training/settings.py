@@ -32,16 +32,19 @@ class Settings:
     byte_units: int = _setting(48, "byte LSTM units in each direction", least=1, most=1024)
     word_size: int = _setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
     word_units: int = _setting(96, "word LSTM units in each direction", least=1, most=1024)
-    mixer_size: int = _setting(256, "size of a ReLU layer over each word's features; 0 for none", most=4096)
+    mixer_size: int = _setting(
+        128, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
+    )
     tanh_size: int = _setting(0, "size of a tanh layer before the tags; 0 for none", most=1024)
     spelling_gate: bool = _setting(False, "mix spelling and word vector through a gate, with a cosine loss")
 
     max_vectors: int = _setting(0, "keep only the first N pretrained vectors; 0 for all")
-    tuned_words: int = _setting(0, "fine-tune the pretrained vectors of the N commonest training words")
+    tuned_words: int = _setting(1000, "fine-tune the pretrained vectors of the N commonest training words")
     new_words: int = _setting(20_000, "learn vectors for up to N repeated training words that have none")
     lower_fallback: bool = _setting(True, "look a word up in lower case if cased vectors lack it")
+    fit_tokenizer: bool = _setting(True, "adapt the tokenizer for raw text to the training data's tokens")
 
-    epochs: int = _setting(30, "passes over the training data", least=1)
+    epochs: int = _setting(20, "passes over the training data", least=1)
     patience: int = _setting(0, "stop after N epochs without a better dev score; 0 for never")
     batch_sentences: int = _setting(64, "sentences in a step", least=1)
     least_steps: int = _setting(100, "on small data, shrink batches until an epoch has N steps")
@@ -53,16 +56,16 @@ class Settings:
     seed: int = _setting(1, "the random seed", most=2**32)
 
     byte_dropout: float = _share(0.2, "dropout on byte vectors")
-    input_dropout: float = _share(0.25, "dropout on a word's features")
+    input_dropout: float = _share(0.3, "dropout on a word's features")
     mixer_dropout: float = _share(0.3, "dropout after the mixer")
-    recurrent_dropout: float = _share(0.0, "dropout on the word LSTM's recurrent weights")
+    recurrent_dropout: float = _share(0.2, "dropout on the word LSTM's recurrent weights")
     output_dropout: float = _share(0.3, "dropout after the word LSTM")
     unknown_rate: float = _share(0.15, "share of tokens whose word vector is swapped for the unknown one")
     spelling_dropout: float = _share(0.15, "share of tokens whose spelling is hidden")
     mention_swap: float = _share(0.0, "share of entities swapped for another of their type in each epoch")
     recase_rate: float = _share(0.0, "share of sentences put in upper or lower case in each epoch")
     consistency: float = _setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
-    lm_weight: float = _setting(0.0, "weight of the language-model loss")
+    lm_weight: float = _setting(0.1, "weight of the language-model loss")
     calibrate: bool = _setting(True, "fit the scores' temperature, and the error threshold, on dev")
 
     def __post_init__(self) -> None:
@@ -109,12 +112,28 @@ _NO_EXTRAS = {
     "byte_size": 50,
 }
 
+# Beneath any preset when the task is error detection, where hiding a word would hide its error.
+ERROR_DEFAULTS = {
+    "crf": False,
+    "tanh_size": 64,
+    "tuned_words": 20_000,
+    "unknown_rate": 0.0,
+    "spelling_dropout": 0.0,
+    "lm_weight": 0.3,
+    "input_dropout": 0.25,
+    "output_dropout": 0.15,
+    "recurrent_dropout": 0.1,
+    "epochs": 14,
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"word_units": 64, "byte_units": 32},
+    "fast": {"word_units": 64, "byte_units": 24, "mixer_size": 96},
     # Akhundov, Trautmann and Groh 2018
     "paper": _NO_EXTRAS
     | {
+        "crf": True,
+        "tanh_size": 0,
         "byte_units": 64,
         "word_units": 128,
         "tuned_words": 0,
@@ -154,7 +173,11 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def choose_settings(
-    preset: str | None, config: Path | None, given: Mapping[str, Any], inherited: Settings | None = None
+    preset: str | None,
+    config: Path | None,
+    given: Mapping[str, Any],
+    inherited: Settings | None = None,
+    task: str | None = None,
 ) -> Settings:
     """Flags win over the TOML file, the file over the preset, and the preset over the model being fine-tuned."""
     from_file = _read_config(config) if config else {}
@@ -168,7 +191,7 @@ def choose_settings(
         close = difflib.get_close_matches(name, names, 1)
         raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
     if inherited is None:
-        return Settings(**chosen)
+        return Settings(**(ERROR_DEFAULTS if task == "errors" else {}) | chosen)
 
     for name in SHAPE:
         if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):

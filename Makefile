@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# cpu, cuda12 or cuda13. They overwrite each other, so remove .venv to change it.
+RUNTIME ?= cpu
+
+.PHONY: demo test lint cuda
+
+demo: .venv/runtime
+	$(BIN)/python examples/make_sample.py build/demo/sample.parquet
+	$(BIN)/tagbeam label build/demo/sample.parquet build/demo/labelled --overwrite
+	$(BIN)/tagbeam tag - < examples/sample.txt
+	$(BIN)/tagbeam report build/demo/labelled
+
+test: .venv/tools
+	$(BIN)/python -m pytest
+
+# mypy cannot follow the package mapping in pyproject.toml, so it reads a tree of links.
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed/tagbeam
+	ln -s "$(CURDIR)"/tagbeam/* $(foreach part,schemas pipeline training export,"$(CURDIR)/$(part)") build/typed/tagbeam/
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tagbeam
+
+# Both steps skip themselves where there is no GPU.
+cuda: .venv/tools
+	$(BIN)/python -m pytest tests/test_cuda.py
+	$(BIN)/python -m benchmarks.cuda
+
+.venv/runtime: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[$(RUNTIME)]'
+	touch $@
+
+.venv/tools: .venv/runtime requirements-dev.txt
+	$(INSTALL) --editable '.[$(RUNTIME),distill,gcp]' --requirement requirements-dev.txt
+	touch $@

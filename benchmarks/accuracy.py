@@ -1,0 +1,118 @@
+"""Train on every corpus and score on test through the ONNX file: python -m benchmarks.accuracy [RUN...]
+
+Runs are kept in build/accuracy and resume, so two shells can share the list. With no names it does them all; with
+--report it only writes the tables and plots of those that are finished.
+"""
+
+import argparse
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import tagbeam
+from benchmarks.corpora import corpus_file, vectors_file
+from tagbeam.pipeline.onnx_model import OnnxModel
+from tagbeam.schemas.model_info import ONNX_FILE
+from tagbeam.terminal import table
+from tagbeam.training.evaluation import Gold
+from tagbeam.training.history import History, plot_histories
+from tagbeam.training.sources import Reader
+
+FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
+LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
+LANGUAGES |= {"ud-fi-tdt": "fi"}
+CORPORA = ["conll2000", "fce", *LANGUAGES, "ud-en-ewt", "bc5cdr-chem", "wnut17"]
+VARIANTS = {
+    f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 5, "features": features, "crf": crf}
+    for features in ("word", "byte", "both")
+    for crf in (False, True)
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    corpus: str
+    options: dict = field(default_factory=dict)
+
+
+RUNS = {
+    **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
+    **{corpus: Run(corpus) for corpus in CORPORA},
+    **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
+    "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
+    "paper": Run("conll2003-en", {"preset": "paper", "epochs": 20}),
+    **{name: Run("conll2003-en", options) for name, options in VARIANTS.items()},
+}
+
+
+def train(name: str) -> None:
+    run = RUNS[name]
+    vectors = vectors_file(LANGUAGES.get(run.corpus, "en"))
+    files = {split: corpus_file(run.corpus, split) for split in ("train", "dev")}
+    tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], vectors=vectors, **run.options)
+
+
+@dataclass(frozen=True)
+class Result:
+    history: History
+    test_score: float
+    probabilities: np.ndarray
+    right: np.ndarray
+
+    @classmethod
+    def of(cls, name: str) -> "Result":
+        model = OnnxModel((FOLDER / name / ONNX_FILE).read_bytes(), name, "cpu")
+        gold = Gold(Reader().corpus(corpus_file(RUNS[name].corpus, "test"), model.info.tokenizer), model.info.tag_set)
+        prediction = model.predict(gold.sentences)
+        return cls(History.load(FOLDER / name), gold.score(prediction.tags).headline, *gold.judge(prediction))
+
+    def row(self) -> list[str]:
+        epochs, near = self.history.epochs, abs(self.probabilities - 0.9) <= 0.05
+        minutes, speed = sum(epoch.seconds for epoch in epochs) / 60, mean(e.tokens_per_second for e in epochs)
+        scores = [f"{score:.2f}" for score in (self.history.best.dev_score, self.test_score)]
+        return [*scores, str(len(epochs)), f"{minutes:.1f}", f"{speed:,.0f}", f"{self.right[near].mean():.1%}"]
+
+
+def plot_calibration(results: dict[str, Result], path: Path) -> None:
+    figure = Figure(figsize=(5.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0.3, 1], [0.3, 1], color="grey", linestyle=":")
+    for name, result in results.items():
+        bins = np.digitize(result.probabilities, [0.45, 0.55, 0.65, 0.75, 0.85, 0.95])
+        points = [(result.probabilities[bins == b].mean(), result.right[bins == b].mean()) for b in np.unique(bins)]
+        axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=RUNS[name].corpus)
+    axes.set(xlabel="score", ylabel="share of test spans that are right")
+    axes.legend(fontsize="small")
+    figure.savefig(path, dpi=100)
+
+
+def report() -> None:
+    results = {name: Result.of(name) for name in RUNS if (FOLDER / name / ONNX_FILE).exists()}
+    head = ["run", "dev", "test", "epochs", "minutes", "tokens/s", "right near 0.9"]
+    print(table([head, *([name, *result.row()] for name, result in results.items())]))
+    if "paper" in results:
+        print(
+            "paper, dev F1 at epochs 5 and 20:",
+            [round(results["paper"].history.epochs[e].dev_score, 2) for e in (4, 19)],
+        )
+
+    IMAGES.mkdir(parents=True, exist_ok=True)
+    for image, names in {"variants": VARIANTS, "fce": ["fce", "fce-no-lm"]}.items():
+        if all(name in results for name in names):
+            plot_histories({name: results[name].history for name in names}, IMAGES / f"{image}.png")
+    shown = ("conll2003-en-1", "conll2000", "conll2002-es", "conll2002-nl", "germeval2014", "ud-fi-tdt")
+    plot_calibration({name: results[name] for name in shown if name in results}, IMAGES / "calibration.png")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="RUN", help=", ".join(RUNS))
+    parser.add_argument("--report", action="store_true")
+    arguments = parser.parse_args()
+    for name in [] if arguments.report else arguments.names or RUNS:
+        train(name)
+    if not arguments.names:
+        report()

@@ -1,0 +1,63 @@
+"""Train a built-in model from the openly licensed corpora: python -m scripts.train_built_in ner|pos
+
+The model folder stays in build/, and the ONNX file goes into the package.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import tagbeam
+from benchmarks.corpora import corpus_file, vectors_file
+from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
+from tagbeam.training.sources import Reader
+
+# The vectors are most of the file, and these keep it under 8 MB.
+SIZE = {"max_vectors": 51_000, "new_words": 600, "tuned_words": 0}
+
+# CoNLL-2003 and wikigold are for testing alone, as is each test split of the English Web Treebank.
+NER_TRAIN = [("uner-en-ewt", "train"), ("btc", "train"), ("btc", "test"), ("wnut17", "train"), ("wnut17", "test")]
+NER_DEV = [("uner-en-ewt", "dev"), ("btc", "dev"), ("wnut17", "dev")]
+NER_TYPES = {"PER": "PER", "ORG": "ORG", "LOC": "LOC", "person": "PER", "location": "LOC"}
+NER_TYPES |= {"corporation": "ORG", "group": "ORG"}
+
+
+def ner_sentences(corpus_name: str, split: str) -> Iterator[list[tuple[str, str]]]:
+    """Sentences in the three types. Handles and hashtags are single tokens, as the tokenizer makes them, and no names."""
+    corpus = Reader().corpus(corpus_file(corpus_name, split), TokenizerSettings())
+    pairs = list(zip(corpus.tokens.to_pylist(), corpus.tags.to_pylist(), strict=True))
+    for start, end in pairwise(corpus.offsets):
+        sentence: list[tuple[str, str]] = []
+        for word, tag in pairs[start:end]:
+            if corpus_name == "btc" and sentence and sentence[-1][0] in ("@", "#"):
+                word = sentence.pop()[0] + word
+            kind = None if word.startswith(("@", "#")) else NER_TYPES.get(tag[2:])
+            if word.strip():
+                sentence.append((word.strip(), tag[:2] + kind if kind else "O"))
+        yield sentence
+
+
+def write_ner(parts: list[tuple[str, str]], path: Path) -> Path:
+    blocks = ("".join(f"{word}\t{tag}\n" for word, tag in found) for part in parts for found in ner_sentences(*part))
+    path.write_text("\n".join(blocks), encoding="utf-8")
+    return path
+
+
+def main(name: str) -> None:
+    work = Path("build/built-in")
+    work.mkdir(parents=True, exist_ok=True)
+    if name == "ner":
+        train, dev = write_ner(NER_TRAIN, work / "train.tsv"), write_ner(NER_DEV, work / "dev.tsv")
+        settings = {"epochs": 12, "mention_swap": 0.4, "recase_rate": 0.1}
+    else:
+        train, dev = corpus_file("ud-en-ewt", "train"), corpus_file("ud-en-ewt", "dev")
+        settings = {"epochs": 24}
+    options = {"dev": dev, "vectors": vectors_file("en"), "fit_tokenizer": False, **SIZE, **settings}
+    folder = tagbeam.train(train, work / name, **options)
+    shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

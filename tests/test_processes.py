@@ -1,0 +1,44 @@
+"""Real processes: killed, interrupted, and watched for sockets."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import COMMAND, read_output, toy_texts, wait_for, write_inputs, write_parquet
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and /proc")
+
+
+def test_twenty_kills_lose_and_double_nothing(tmp_path):
+    source = write_inputs(tmp_path / "in", files=40, rows=150)
+    subprocess.run([sys.executable, Path(__file__).with_name("kill_and_rerun.py"), source, tmp_path, "20"], check=True)
+    clean, outputs = read_output(tmp_path / "clean"), list(tmp_path.glob("killed-*"))
+    assert (len(clean), len(outputs) >= 20) == (6000, True)
+    for output in outputs:
+        assert read_output(output).equals(clean)
+        assert (output / "_SUCCESS").exists()
+        assert not list(output.rglob("*.tmp"))
+
+
+def test_a_local_run_has_no_sockets_and_ends_cleanly_on_ctrl_c(tmp_path):
+    source = write_parquet(tmp_path / "in.parquet", {"text": toy_texts(1000) * 900})
+    process = subprocess.Popen(
+        [*COMMAND, "label", source, tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        wait_for(lambda: list(tmp_path.glob("out/_tagbeam/drafts/.*.tmp")))
+        opened = [str(link.resolve()) for link in Path(f"/proc/{process.pid}/fd").iterdir() if int(link.name) > 2]
+        assert not [name for name in opened if "socket:" in name]
+        assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()
+        process.send_signal(signal.SIGINT)
+        message = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert (process.returncode, message.splitlines()[-1][:12]) == (130, "Interrupted.")
+    assert "Traceback" not in message
+    assert [path.name for path in (tmp_path / "out").rglob("*") if path.is_file()] == ["job.json"]

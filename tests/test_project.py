@@ -1,0 +1,63 @@
+"""The layout's import rules, the built-in models' promises, and stored files of every released format."""
+
+import ast
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+from helpers import REPOSITORY, found, read_output
+
+import tagbeam
+from benchmarks import built_in
+from tagbeam.pipeline.model_files import BUILT_IN, locate_model
+
+BEAM = ("apache_beam", "tagbeam.pipeline.beam_")
+FORBIDDEN = {
+    "schemas/*": (*BEAM, "torch", "onnx", "tagbeam.pipeline", "tagbeam.training", "tagbeam.export"),
+    "pipeline/beam_*": ("torch", "tagbeam.training", "tagbeam.export"),
+    "pipeline/[!b]*": (*BEAM, "torch", "tagbeam.training", "tagbeam.export"),
+    "training/*": (*BEAM, "tagbeam.export"),
+    "export/*": BEAM,
+}
+
+
+@pytest.mark.parametrize("pattern", FORBIDDEN)
+def test_layers_import_only_what_they_may(pattern):
+    nodes = [node for path in REPOSITORY.glob(pattern + ".py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    names |= {
+        f"{node.module}.{alias.name}" for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names
+    }
+    assert names
+    assert not [name for name in names if name.startswith(FORBIDDEN[pattern])]
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_models_are_small_and_have_cards(name):
+    assert locate_model(name).info().size <= 8_000_000
+    assert "CC BY-SA 4.0" in (REPOSITORY / f"tagbeam/models/{name}.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "corpus", "least"), [("ner", "conll2003-en", 61.5), ("ner", "wikigold", 60), ("pos", "ud-en-ewt", 95.5)]
+)
+def test_built_in_scores(data, name, corpus, least):
+    assert built_in.from_gold_tokens(name, corpus)["all"] >= least
+
+
+STORED = sorted((REPOSITORY / "tests/stored").iterdir())
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_stored_models_and_outputs_still_open(cli, stored, tmp_path):
+    """tests/stored has what each format version wrote. Add to it, and never rewrite it."""
+    expected = read_output(stored / "output")
+    tagbeam.to_onnx(stored / "model", tmp_path / "again.onnx")
+    for model in (stored / "model", tmp_path / "again.onnx"):
+        spans = tagbeam.load(model).label(expected["text"])
+        assert list(map(found, spans)) == list(map(found, expected["model"].to_pylist()))
+
+    output = shutil.copytree(stored / "output", tmp_path / "output")
+    assert "3 rows" in cli("report", output).out
+    pq.write_table(expected.select(["text"]), tmp_path / "new.parquet")
+    assert "input.parquet is gone" in cli("label", tmp_path / "new.parquet", output, "-m", stored / "model").err
