@@ -7,7 +7,7 @@ Runs are kept in build/accuracy and resume, so two shells can share the list. Wi
 import argparse
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean
+from statistics import median
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -71,7 +71,9 @@ class Result:
 
     def row(self) -> list[str]:
         epochs, near = self.history.epochs, abs(self.probabilities - 0.9) <= 0.05
-        minutes, speed = sum(epoch.seconds for epoch in epochs) / 60, mean(e.tokens_per_second for e in epochs)
+        # Medians, so that a pause or a burst of other work does not count.
+        minutes = median(epoch.seconds for epoch in epochs) * len(epochs) / 60
+        speed = median(epoch.tokens_per_second for epoch in epochs)
         scores = [f"{score:.2f}" for score in (self.history.best.dev_score, self.test_score)]
         return [*scores, str(len(epochs)), f"{minutes:.1f}", f"{speed:,.0f}", f"{self.right[near].mean():.1%}"]
 

@@ -13,7 +13,11 @@ MAX_SENTENCE_TOKENS = 256
 _MAX_WRAP_WIDTH = 132
 
 _MAY_END = ["etc.", "ect.", "Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.", "a.m.", "p.m.", "U.S.", "U.K.", "D.C."]
-_OPENERS = ["The", "A", "An", "This", "That", "These", "Those", "There", "It", "He", "She", "They", "We", "You", "I", "His", "Her", "Its", "Their", "Our", "My", "But", "And", "If", "In", "On", "At", "As", "When", "What", "How", "Why", "So", "Please", "However"]
+_OPENERS = [
+    *("The", "A", "An", "This", "That", "These", "Those", "There", "It", "He", "She", "They", "We", "You", "I"),
+    *("His", "Her", "Its", "Their", "Our", "My", "But", "And", "If", "In", "On", "At", "As", "When", "What", "How"),
+    *("Why", "So", "Please", "However"),
+]
 _NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
 _LISTS = {"may_end": pa.array(_MAY_END), "opener": pa.array(_OPENERS), "numbering": pa.array(_NUMBERING)}
 

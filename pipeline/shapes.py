@@ -15,8 +15,8 @@ from tagbeam.schemas.ragged import Ints, as_strings, offsets_of, string_bytes
 CASELESS, ACCENT, JOINER, SYMBOL, STOP, LONG_DASH, ELLIPSIS, PARAGRAPH = "\x03\x04\x05\x06\x07\x0e\x0f\x0c"
 
 _FORM_SHAPES = {"--": LONG_DASH, "...": ELLIPSIS, "": ACCENT}
-_SPECIAL = {mark: _FORM_SHAPES.get(plain, plain) for plain, marks in ASCII_FORMS.items() for mark in marks}
-for _shape, _marks in {
+_MARKS = {_FORM_SHAPES.get(plain, plain): marks for plain, marks in ASCII_FORMS.items()}
+_MORE_MARKS = {
     " ": "\u200b\ufeff",
     "\n": "\n\x0b\x85\u2028",
     "\r": "\r",
@@ -28,8 +28,8 @@ for _shape, _marks in {
     ";": "；؛",
     '"': "«»‹›",
     "*": "•◦▪‣",
-}.items():
-    _SPECIAL.update(dict.fromkeys(_marks, _shape))
+}
+_SPECIAL = {mark: shape for shape, marks in (*_MARKS.items(), *_MORE_MARKS.items()) for mark in marks}
 _BY_CATEGORY = {
     **{"Lu": "Q", "Lt": "Q", "Ll": "q", "Lo": CASELESS, "Lm": CASELESS, "Nd": "0", "Nl": "0", "No": "0"},
     **{"Mn": ACCENT, "Mc": ACCENT, "Me": ACCENT, "Cf": ACCENT, "Zs": " ", "Cc": " ", "Sc": "$", "Ps": "(", "Pe": ")"},

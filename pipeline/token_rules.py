@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tagbeam.pipeline.shapes import ACCENT, CASELESS, ELLIPSIS, JOINER, LONG_DASH, STOP, SYMBOL
 from tagbeam.schemas.model_info import TokenizerSettings
-from tagbeam.schemas.ragged import Ints, string_bytes
+from tagbeam.schemas.ragged import Ints, as_strings, string_bytes
 
 TOKENIZER_VERSION = 1  # raise it when any text gets other tokens or sentences
 
@@ -100,7 +100,9 @@ def find_tokens(shapes: pa.Array, settings: TokenizerSettings) -> tuple[Ints, In
     (array([0, 2, 6, 8]), array([2, 5, 8, 9]))
     """
     for pattern, replacement in _rewrites(settings):
-        shapes = pc.replace_substring_regex(shapes, pattern, replacement)
-    marks = np.flatnonzero(string_bytes(shapes)[0] <= ord(_CLOSE))
+        marked, _ = string_bytes(pc.replace_substring_regex(shapes, pattern, replacement))
+        # Once tokens are marked, one long string gives the same cuts as many short ones, and sooner.
+        shapes = as_strings(marked, np.array([0, len(marked)]))
+    marks = np.flatnonzero(marked <= ord(_CLOSE))
     marks -= np.arange(len(marks))
     return marks[::2], marks[1::2]

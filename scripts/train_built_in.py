@@ -16,6 +16,7 @@ from tagbeam.training.sources import Reader
 
 # The vectors are most of the file, and these keep it under 8 MB.
 SIZE = {"max_vectors": 51_000, "new_words": 600, "tuned_words": 0}
+RECIPE = {"lm_weight": 0.0, "fit_tokenizer": False}  # both models share the default tokenizer, and so one pass
 
 # CoNLL-2003 and wikigold are for testing alone, as is each test split of the English Web Treebank.
 NER_TRAIN = [("uner-en-ewt", "train"), ("btc", "train"), ("btc", "test"), ("wnut17", "train"), ("wnut17", "test")]
@@ -25,7 +26,7 @@ NER_TYPES |= {"corporation": "ORG", "group": "ORG"}
 
 
 def ner_sentences(corpus_name: str, split: str) -> Iterator[list[tuple[str, str]]]:
-    """Sentences in the three types. Handles and hashtags are single tokens, as the tokenizer makes them, and no names."""
+    """Sentences in the three types. A handle or hashtag is one token, as in the tokenizer, and no name."""
     corpus = Reader().corpus(corpus_file(corpus_name, split), TokenizerSettings())
     pairs = list(zip(corpus.tokens.to_pylist(), corpus.tags.to_pylist(), strict=True))
     for start, end in pairwise(corpus.offsets):
@@ -54,7 +55,7 @@ def main(name: str) -> None:
     else:
         train, dev = corpus_file("ud-en-ewt", "train"), corpus_file("ud-en-ewt", "dev")
         settings = {"epochs": 24}
-    options = {"dev": dev, "vectors": vectors_file("en"), "fit_tokenizer": False, **SIZE, **settings}
+    options = {"dev": dev, "vectors": vectors_file("en"), **RECIPE, **SIZE, **settings}
     folder = tagbeam.train(train, work / name, **options)
     shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
 

@@ -36,7 +36,8 @@ def _section(model: ModelOverview) -> str:
         )
 
     counts = "".join(
-        f'<tr style="{hues[entry.label]}"><td><mark>{_text(entry.label)}</mark></td><td class="number">{entry.count:,}</td>'
+        f'<tr style="{hues[entry.label]}"><td><mark>{_text(entry.label)}</mark></td>'
+        f'<td class="number">{entry.count:,}</td>'
         f'<td class="wide"><div class="bar" style="width:{entry.count / model.labels[0].count:.1%}"></div></td>'
         f'<td class="number">{entry.mean_score:.2f}</td></tr>'
         for entry in model.labels
@@ -49,7 +50,8 @@ def _section(model: ModelOverview) -> str:
     )
     step = 1 / len(model.score_counts)
     bins = "".join(
-        f'<div style="height:{count / max(model.score_counts):.1%}" title="{at * step:.2f} to {(at + 1) * step:.2f}: {count:,}"></div>'
+        f'<div style="height:{count / max(model.score_counts):.1%}" '
+        f'title="{at * step:.2f} to {(at + 1) * step:.2f}: {count:,}"></div>'
         for at, count in enumerate(model.score_counts)
     )
     examples = "".join(f'<p class="row" dir="auto">{marked(excerpt)}</p>' for excerpt in model.examples)

@@ -1,9 +1,12 @@
 """The vectorised index arithmetic, against the obvious loops."""
 
+import doctest
+import importlib
 import itertools
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -109,3 +112,20 @@ def test_spans_of_any_tags_and_back(sentences):
         assert spans_by_loop([[tag_set.names[tag] for tag in tag_set.tag(spans, offsets[-1])]]) == listed
     legal = TAGS.tag(spans, offsets[-1])
     assert TAGS.legal_transitions()[np.append(-1, legal), np.append(legal, -1)].all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "schemas.ragged",
+        "schemas.lanes",
+        "schemas.model_input",
+        "schemas.tags",
+        "pipeline.shapes",
+        "pipeline.token_rules",
+        "pipeline.model_files",
+    ],
+)
+def test_worked_examples(name):
+    result = doctest.testmod(importlib.import_module(f"tagbeam.{name}"))
+    assert result.attempted > result.failed == 0

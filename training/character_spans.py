@@ -42,7 +42,7 @@ class AnnotatedTexts:
         return int(np.sum(~np.isin(self.starts, starts) | ~np.isin(self.ends, ends)))
 
     def corpus(self, settings: TokenizerSettings) -> tuple[Corpus, int]:
-        """Tokens with tags, and how many spans were dropped for overlapping another. A span covers each token it touches."""
+        """Tokens with tags, and how many spans were dropped as overlaps. A span covers each token it touches."""
         tokens, token_starts, token_ends = self._token_edges(settings)
         starts, ends = np.searchsorted(token_ends, self.starts, side="right"), np.searchsorted(token_starts, self.ends)
         kept, reached = [], 0

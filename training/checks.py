@@ -55,7 +55,8 @@ class CorpusFacts:
 
     def description(self) -> Iterator[str]:
         corpus = self.corpus
-        yield f"{len(corpus):,} sentences, {len(corpus.tokens):,} tokens; task: {self.tag_set.task}; scheme: {self.scheme}"
+        size = f"{len(corpus):,} sentences, {len(corpus.tokens):,} tokens"
+        yield f"{size}; task: {self.tag_set.task}; scheme: {self.scheme}"
         yield ", ".join(f"{label} {count:,}" for label, count in self.label_counts.most_common())
 
     def problems(self) -> Iterator[str]:
@@ -79,6 +80,6 @@ class CorpusFacts:
         texts = self.sentence_texts()
         if shared := pc.sum(pc.is_in(texts, train.sentence_texts())).as_py():
             yield (
-                f"{shared:,} of its {len(texts):,} sentences of {_LONG_ENOUGH} or more tokens ({shared / len(texts):.1%}) "
-                "overlap with the training data, which flatters scores."
+                f"{shared:,} of its {len(texts):,} sentences of {_LONG_ENOUGH} or more tokens "
+                f"({shared / len(texts):.1%}) overlap with the training data, which flatters scores."
             )

@@ -54,7 +54,7 @@ class DevSet:
             return self._score([batch + shift * is_error for batch in scores], tagger.transitions()).headline
 
         shift = max(_ERROR_SHIFTS, key=headline)
-        tagger.output.bias += shift * is_error[:-1]
+        tagger.output.bias.add_(shift * is_error[:-1])
         return shift
 
     @torch.no_grad()

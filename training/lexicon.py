@@ -49,4 +49,6 @@ def build_lexicon(train: Sentences, pretrained: Vectors | None, settings: Settin
     learned_rows[learning] = np.arange(1, len(learning) + 1)
     learned = torch.zeros(len(learning) + 1, codes.shape[1])
     learned[1 : 1 + is_new.sum()].normal_(std=_NEW_VECTOR_SPREAD)
-    return vocabulary, WordVectors(*map(torch.from_numpy, (codes, scales, learned_rows)), learned)
+    return vocabulary, WordVectors(
+        torch.from_numpy(codes), torch.from_numpy(scales), torch.from_numpy(learned_rows), learned
+    )

@@ -105,7 +105,8 @@ class Run:
         train, tag_set = self.data.train, self.data.tag_set
         self.say(f"Task: {tag_set.task} ({', '.join(tag_set.labels)}); --task picks another.")
         self.say(
-            f"Training on {len(train):,} sentences ({len(train.tokens):,} tokens) on {self.device}; dev has {len(self.data.dev):,}."
+            f"Training on {len(train):,} sentences ({len(train.tokens):,} tokens) "
+            f"on {self.device}; dev has {len(self.data.dev):,}."
         )
         if unseen := gold.labels[len(tag_set.labels) :]:
             self.say(f"Warning: only the dev data has {', '.join(unseen)}. These count as misses.")

@@ -113,7 +113,7 @@ _NO_EXTRAS = {
 }
 
 # Beneath any preset when the task is error detection, where hiding a word would hide its error.
-ERROR_DEFAULTS = {
+ERROR_DEFAULTS: dict[str, Any] = {
     "crf": False,
     "tanh_size": 64,
     "tuned_words": 20_000,
@@ -128,7 +128,7 @@ ERROR_DEFAULTS = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"word_units": 64, "byte_units": 24, "mixer_size": 96},
+    "fast": {"word_units": 48, "byte_units": 32},
     # Akhundov, Trautmann and Groh 2018
     "paper": _NO_EXTRAS
     | {

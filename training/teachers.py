@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
 
@@ -22,7 +23,6 @@ from tagbeam.schemas.ragged import Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, is_prefixed
 from tagbeam.training.model import has_fast_bfloat16
 
-_PIECES_A_BATCH = 2048
 _MOST_PIECES = 512
 
 
@@ -86,6 +86,7 @@ class TransformerTeacher:
         self.tag_set = TagSet("spans" if "O" in names or all(map(is_prefixed, names)) else "tokens", names)
 
         place = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+        self.batch_pieces = 2048 if place.type == "cpu" else 65_536
         self._model.eval().to(place, torch.bfloat16 if has_fast_bfloat16(place) else torch.float32)
 
     @torch.no_grad()
@@ -93,7 +94,7 @@ class TransformerTeacher:
         words = normalise(sentences.words).take(sentences.tokens).to_pylist()
         starts = sentences.offsets.tolist()
         windows = self._pieces(
-            [words[start:end] for start, end in zip(starts, starts[1:], strict=False)],
+            [words[start:end] for start, end in pairwise(starts)],
             is_split_into_words=True,
             truncation=True,
             max_length=min(self._pieces.model_max_length, _MOST_PIECES),
@@ -104,7 +105,7 @@ class TransformerTeacher:
         chances, first_window = np.ones(len(words), np.float32), np.full(len(words), len(windows["input_ids"]))
         waiting = sorted(range(len(windows["input_ids"])), key=lambda window: -len(windows["input_ids"][window]))
         while waiting:
-            count = max(1, _PIECES_A_BATCH // len(windows["input_ids"][waiting[0]]))
+            count = max(1, self.batch_pieces // len(windows["input_ids"][waiting[0]]))
             batch, waiting = waiting[:count], waiting[count:]
             padded = self._pieces.pad(
                 {"input_ids": [windows["input_ids"][at] for at in batch]}, padding_side="right", return_tensors="pt"

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from tagbeam.schemas.errors import TagbeamError
 
-_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}  # type: ignore[dict-item]
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _BLOCK_CHARACTERS = 1 << 23
 
 

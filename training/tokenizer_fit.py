@@ -18,7 +18,7 @@ _LEAST_GAIN = 3  # a setting changes only on more evidence than a few stray toke
 
 
 def fit_tokenizer(sources: Sequence[Corpus | AnnotatedTexts], start: TokenizerSettings) -> TokenizerSettings:
-    texts = [source if isinstance(source, AnnotatedTexts) else _Detokenized(source) for source in sources]
+    texts = [source if isinstance(source, AnnotatedTexts) else Detokenized(_sample(source)) for source in sources]
     best, fewest = start, sum(text.misaligned(start) for text in texts)
     for setting in fields(TokenizerSettings):
         trial = replace(best, **{setting.name: not getattr(best, setting.name)})
@@ -28,12 +28,14 @@ def fit_tokenizer(sources: Sequence[Corpus | AnnotatedTexts], start: TokenizerSe
     return best
 
 
-class _Detokenized:
+def _sample(corpus: Corpus) -> Corpus:
+    return corpus.take(np.arange(0, len(corpus), -(-len(corpus) // _SAMPLE_SENTENCES)))
+
+
+class Detokenized:
     """A corpus's sentences as they were probably typed, and where its tokens lie in them."""
 
     def __init__(self, corpus: Corpus) -> None:
-        corpus = corpus.take(np.arange(0, len(corpus), -(-len(corpus) // _SAMPLE_SENTENCES)))
-
         def matches(pattern: str) -> Bools:
             return pc.match_substring_regex(corpus.tokens, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
@@ -44,9 +46,8 @@ class _Detokenized:
 
         touches = matches(r"[.,;:!?)%]|(?i:n['’]t|['’](?:s|m|d|re|ve|ll))") | np.roll(matches(r"[($]"), 1)
         touches |= between("[-/]", r"[\pL\d]+") | between("[.]", r"\d+")
-        touches |= between("['’]", r"[\pL]+") & (
-            np.roll(matches(r"\pL"), 1) | np.roll(matches(r"\pL"), 2) | matches("s") | np.roll(matches("s"), -1)
-        )
+        apostrophe = matches("['’]") & (np.roll(matches(r"\pL"), 1) | np.roll(matches("s"), -1))  # O ' Neil, Ana ' s
+        touches |= apostrophe | np.roll(apostrophe, 1)
         spaced = pa.array(~touches & ~first_flags(corpus.offsets))
         data, offsets = string_bytes(pc.binary_join_element_wise(pc.if_else(spaced, " ", ""), corpus.tokens, ""))
         self.texts = as_strings(data, offsets[corpus.offsets])

@@ -142,7 +142,7 @@ def _training(parser: argparse.ArgumentParser) -> None:
 
     group = parser.add_argument_group("settings", "Flags win over --config, and --config over --preset.")
     for setting in fields(Settings):
-        flag, kind = "--" + setting.name.replace("_", "-"), type(setting.default)
+        flag, kind = "--" + setting.name.replace("_", "-"), type(getattr(Settings, setting.name))
         meaning = f"{setting.metadata['help']} (default: {setting.default})"
         if kind is bool:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)

@@ -91,9 +91,7 @@ def _run(launcher: Launcher, plan: Plan) -> Summary | None:
 def _conclude(plan: Plan, summary: Summary) -> int:
     show(f"{plan.folder.place}: {summary.rows:,} rows, {summary.tokens:,} tokens, {summary.spans:,} spans.")
     if summary.bad_rows:
-        say(
-            f"{summary.bad_rows:,} rows could not be labelled and have null labels. All are in {plan.folder.bad_rows_file}"
-        )
+        say(f"{summary.bad_rows:,} rows got null labels. All are listed in {plan.folder.bad_rows_file}")
         for line in itertools.islice(plan.folder.bad_rows_file.read().splitlines(), _LISTED):
             say("  {file}, row {row}: {cause}".format(**json.loads(line)))
     if _list_failures(summary.failures):
