@@ -59,6 +59,8 @@ class Launcher:
             raise TagbeamError("A local job already uses every core in one process. Set how many with --workers.")
         if (gpu or image) and not launcher.on_dataflow:
             raise TagbeamError("--gpu and --image are for --runner DataflowRunner. For a local GPU use --device cuda.")
+        if launcher.given.dry_run:  # Beam's own, under which the output folder would still be changed
+            raise TagbeamError("Use --dry-run, with a hyphen.")
         return launcher
 
     @property

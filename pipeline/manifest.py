@@ -19,7 +19,7 @@ OUTPUT_FORMAT = 1
 class Recipe:
     """Everything but the input that decides what the output holds."""
 
-    models: dict[str, str]  # each label column's name, and its model's SHA-256
+    models: list[list[str]]  # each label column's name and its model's SHA-256, in order
     tokenizer_version: int
     column: str
     input: InputKind
@@ -29,19 +29,23 @@ class Recipe:
     min_score: float
     limit: int | None
 
-    def differences(self, earlier: "Recipe") -> list[str]:
-        def show(value: object) -> str:
-            if isinstance(value, dict):
-                return ", ".join(f"{name} ({digest[:12]})" for name, digest in value.items())
-            return "not set" if value is None else repr(value)
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.models]
 
-        names = {"models": "the model", "tokenizer_version": "the tokenizer version"}
-        before, now = asdict(earlier), asdict(self)
-        return [
-            f"{names.get(name, '--' + name.replace('_', '-'))} was {show(before[name])} and is now {show(now[name])}"
-            for name in now
-            if now[name] != before[name]
-        ]
+    def differences(self, earlier: "Recipe") -> list[str]:
+        before, now = earlier._shown(), self._shown()
+        return [f"{name} was {before[name]} and is now {now[name]}" for name in now if now[name] != before[name]]
+
+    def _shown(self) -> dict[str, str]:
+        values = asdict(self)
+        shown = {
+            "the model": ", ".join(f"{name} ({digest[:12]})" for name, digest in values.pop("models")),
+            "the tokenizer version": str(values.pop("tokenizer_version")),
+        }
+        return shown | {
+            f"--{name.replace('_', '-')}": "not set" if v is None else repr(v) for name, v in values.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Unit:
     path: str  # relative to the input folder
     size: int
     modified: int  # in nanoseconds
+    checksum: int  # of the file's end, which holds its footer: some tools keep times when contents change
     first_group: int
     end_group: int
     first_row: int
@@ -78,7 +83,7 @@ class Job:
     @property
     def added(self) -> list[pa.Field]:
         recipe = self.recipe
-        return ROW_ID_FIELDS * recipe.row_id + added_fields(list(recipe.models), recipe.input, recipe.tags)
+        return ROW_ID_FIELDS * recipe.row_id + added_fields(recipe.names, recipe.input, recipe.tags)
 
     @property
     def schema(self) -> pa.Schema:

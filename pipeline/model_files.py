@@ -1,5 +1,6 @@
 """From what a user calls a model to its ONNX file."""
 
+import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +16,8 @@ BUILT_IN = ("ner", "pos")
 def locate_model(model: str | Path) -> Location:
     """A built-in name wins over a folder of that name."""
     if model in BUILT_IN:
+        if Path(model, ONNX_FILE).exists():
+            logging.getLogger("tagbeam").warning(f"Using the built-in {model}. For the folder here, say ./{model}.")
         return Location.parse(Path(tagbeam.__file__).parent / "models" / f"{model}.onnx")
     place = Location.parse(model)
     for candidate in (place, place / ONNX_FILE):
@@ -35,7 +38,8 @@ def name_models(specs: Iterable[str | Path]) -> dict[str, str]:
     {'pos': 'pos', 'drug_names': 'runs/drug-names.onnx', 'x': 'a=b/model.onnx', 'chunks': 'runs/chunks/model.onnx'}
     """
     named: dict[str, str] = {}
-    for spec in map(str, specs):
+    for given in specs:
+        spec = str(given.absolute()) if isinstance(given, Path) else given  # a Path is never a built-in name
         name, separator, model = spec.partition("=")
         if not separator or not name.isidentifier():
             path, model = Path(spec), spec

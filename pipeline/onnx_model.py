@@ -16,7 +16,7 @@ from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input
 from tagbeam.schemas.tags import Prediction
 
 _GPU_CALLS = threading.BoundedSemaphore(4)  # per process: enough to keep the card busy between calls
-_GPU_BYTES_PER_TOKEN = 16_000  # for one call, with cuDNN's workspace and room for the arena to fragment
+_GPU_BYTES_PER_TOKEN = 8_000  # for one call, with cuDNN's workspace and room for the arena to fragment
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate", "alloc_failed", "bad_alloc")
 
 
@@ -38,8 +38,8 @@ class CallLimits:
                 lanes=max(32, min(384, int(600 / cost))), tokens=int(400_000 / cost), words=40_000, stepwise=True
             )
         # A step costs the same launches whatever its width, so the grid is wide and short.
-        tokens = min(1_500_000, int((gpu_memory() or 16 << 30) / 4 / _GPU_BYTES_PER_TOKEN / cost**0.5))
-        return cls(lanes=32_768, tokens=tokens, words=tokens // 8, stepwise=False)
+        tokens = min(2_500_000, int((gpu_memory() or 16 << 30) / 4 / _GPU_BYTES_PER_TOKEN / cost**0.5))
+        return cls(lanes=32_768, tokens=tokens, words=tokens // 16, stepwise=False)
 
 
 class OnnxModel:

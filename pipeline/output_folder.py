@@ -90,7 +90,7 @@ class OutputFolder:
             record.delete()
         self.place.each(lambda name: (self.place / name).delete(), stale)
         self._clear_drafts()
-        self.manifest_file.write(manifest.to_json())
+        self.manifest_file.write(manifest.to_json(), self.scratch)
 
     def receipts(self, units: Sequence[Unit], recipe: Recipe) -> list[Receipt | None]:
         """For each unit, the receipt of its output if that is whole and from this job."""
@@ -117,7 +117,7 @@ class OutputFolder:
         )
         if bad_rows:
             lines = (json.dumps({"file": path, "row": row, "cause": cause}) + "\n" for path, row, cause in bad_rows)
-            self.bad_rows_file.write("".join(lines).encode())
+            self.bad_rows_file.write("".join(lines).encode(), self.scratch)
         summary = Summary(
             len({unit.path for unit, _ in done} - unfinished.keys()),
             sum(receipt.rows for _, receipt in done),
@@ -126,10 +126,10 @@ class OutputFolder:
             len(bad_rows),
             unfinished,
         )
-        self.summary_file.write(json.dumps(asdict(summary), indent=1).encode())
+        self.summary_file.write(json.dumps(asdict(summary), indent=1).encode(), self.scratch)
         self._clear_drafts()
         if summary.complete:
-            self.success.write(b"")
+            self.success.write(b"", self.scratch)
         return summary
 
     def _clear_drafts(self) -> None:

@@ -57,7 +57,7 @@ class Plan:
             if not local and file.source not in BUILT_IN and not (place := locate_model(file.source)).scheme:
                 copy = self.folder.models / f"{file.digest}.onnx"
                 if not copy.is_file():
-                    copy.write(place.read())
+                    copy.write(place.read(), self.folder.scratch)
                 files[name] = replace(file, source=str(copy))
         return files
 
@@ -73,7 +73,7 @@ def make_plan(source: str, output: str, options: JobOptions, local: bool = True)
     kind = survey.settle_column(options.column, options.input)
     check_tokenizers(engine.models.values(), kind, options.tags)
     recipe = Recipe(
-        {name: file.digest for name, file in engine.files.items()},
+        [[name, file.digest] for name, file in engine.files.items()],
         TOKENIZER_VERSION,
         options.column,
         kind,

@@ -96,11 +96,11 @@ class Location:
 
         return self.retrying(read_once)
 
-    def write(self, data: bytes) -> None:
-        """Replace the file in one step."""
+    def write(self, data: bytes, scratch: "Location | None" = None) -> None:
+        """Replace the file in one step, by way of a draft in `scratch` or beside it."""
 
         def write_once() -> None:
-            draft = Draft(self, self.parent)
+            draft = Draft(self, scratch or self.parent)
             try:
                 draft.stream.write(data)
                 draft.commit()

@@ -1,5 +1,6 @@
 """What the input files' footers say: their units of work, their columns, or why they cannot be read."""
 
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -14,8 +15,9 @@ from tagbeam.pipeline.storage import Location, cause_of
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.output import InputKind
 
-# Unit boundaries name the output files, so changing these makes stored folders need --update.
+# These decide what a unit is, so a change would make stored output folders need --update.
 UNIT_BYTES, UNIT_ROWS = 32 << 20, 1_000_000
+_CHECKED_BYTES = 1 << 16
 _FILES_AT_ONCE = 2000
 
 
@@ -98,14 +100,19 @@ class Survey:
 
 
 def _read_footer(root: Location, name: str, info: fs.FileInfo) -> tuple[pa.Schema, list[Unit]] | str:
+    def read() -> tuple[pa.Schema, list[Unit]]:
+        with (root / name).open() as opened:
+            checksum = zlib.crc32(opened.read_at(min(info.size, _CHECKED_BYTES), max(0, info.size - _CHECKED_BYTES)))
+        with open_parquet(root / name) as file:
+            return file.schema_arrow, list(_units(name, (*stamp(info, root), checksum), file.metadata))
+
     try:
-        with root.retrying(lambda: open_parquet(root / name)) as file:
-            return file.schema_arrow, list(_units(name, stamp(info, root), file.metadata))
+        return root.retrying(read)
     except (OSError, pa.ArrowException) as error:
         return cause_of(error)
 
 
-def _units(name: str, file_stamp: tuple[int, int], footer: pq.FileMetaData) -> Iterator[Unit]:
+def _units(name: str, file_stamp: tuple[int, int, int], footer: pq.FileMetaData) -> Iterator[Unit]:
     """A file with no rows still has one unit, so that its output has a schema."""
     first_group = first_row = rows = size = 0
     for group in range(footer.num_row_groups):

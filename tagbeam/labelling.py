@@ -26,10 +26,14 @@ class Span(TypedDict):
 class Model:
     """A loaded model; get one from `load`. Safe to use from many threads."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        [(self.name, model)] = engine.models.items()
+    def __init__(self, options: TableOptions) -> None:
+        self._options, self._engine = options, Engine.load(options)
+        [(self.name, model)] = self._engine.models.items()
         self.labels: tuple[str, ...] = model.info.tag_set.labels
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[TableOptions]]:
+        """Another process loads the file again."""
+        return Model, (self._options,)
 
     @overload
     def label(self, texts: str, *, min_score: float = 0.0, input: str | None = None) -> list[Span]: ...  # type: ignore[overload-overlap]
@@ -78,4 +82,4 @@ class Model:
 
 def load(model: str | Path = "ner", *, device: Device = "auto", workers: int | None = None) -> Model:
     """Load a built-in model, a `.onnx` file or a model folder. `NAME=MODEL` names its output column."""
-    return Model(Engine.load(TableOptions(models=model, device=device, workers=workers)))
+    return Model(TableOptions(models=model, device=device, workers=workers))

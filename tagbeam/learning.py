@@ -49,7 +49,7 @@ def distill(
     for path in [*_paths(gold), *_paths(training.options.dev or ())]:
         replace(training.reader, say=lambda _: None).read(path)  # a faulty file should not wait for the teacher
     with explaining_extras():
-        panel = Panel([load_teacher(str(name), training.options.device) for name in _listed(teacher)])
+        panel = Panel([load_teacher(name, training.options.device) for name in _listed(teacher)])
     training.options.task, training.options.error_tag = panel.tag_set.task, panel.tag_set.error_tag
 
     tokenizer = panel.teachers[0].tokenizer
@@ -127,5 +127,5 @@ class _Training:
         with progress_bar("Training", settings.epochs) as show:
             Run(data, settings, self.out, self.device, vectors, self.init, options.overwrite, say, show).execute()
         to_onnx(self.out, self.out / ONNX_FILE)
-        say(f"Saved {self.out}. Label with: tagbeam label INPUT OUTPUT -m {self.out}")
+        say(f"Saved {self.out}. Label with: tagbeam label INPUT OUTPUT -m {self.out.absolute()}")
         return self.out

@@ -81,7 +81,7 @@ def read_overview(output: str) -> Overview:
     rows = sum(unit.rows for unit in manifest.units if unit.name in present)
     table = _sample(folder, manifest, names)
     texts = _Texts(table.column("") if "" in table.schema.names else None, recipe.input)
-    models = [_model_overview(name, table.column(name).combine_chunks(), texts) for name in recipe.models]
+    models = [_model_overview(name, table.column(name).combine_chunks(), texts) for name in recipe.names]
     return Overview(folder.place.name, folder.summary(), rows, len(table), texts.rows is not None, models)
 
 
@@ -98,8 +98,8 @@ def _sample(folder: OutputFolder, manifest: Manifest, names: list[str]) -> pa.Ta
     tables: list[pa.Table] = []
     for name, group in chance.sample(groups, len(groups)):
         with open_parquet(folder.place / name) as file:
-            read = file.read_row_group(group, [*recipe.models, *path[:1]])
-        part = read.select(list(recipe.models))
+            read = file.read_row_group(group, [*recipe.names, *path[:1]])
+        part = read.select(recipe.names)
         if path:
             text = text_column.select(read, path).combine_chunks()
             part = part.append_column("", text_column.as_binary(text, text_column.DEPTHS[recipe.input]))

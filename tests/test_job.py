@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,7 +45,7 @@ def test_the_output_folder(cli, source, out, ner):
     assert pq.read_metadata(out / names[-1]).row_group(0).column(0).compression == "ZSTD"
     assert read_output(out).equals(ner.label_table(pq.read_table(source)))
     record = json.loads((out / "_tagbeam/job.json").read_text())
-    assert (record["format"], len(record["recipe"]["models"]["ner"]), len(record["units"])) == (1, 64, 3)
+    assert (record["format"], len(record["recipe"]["models"][0][1]), len(record["units"])) == (1, 64, 3)
 
 
 def test_options_and_two_models(cli, source, out, toy_model):
@@ -93,6 +94,7 @@ def test_batches_stay_small_however_well_a_row_group_compresses(tmp_path):
         (["--input", "tokens"], "column of lists"),
         (["--colum", "text"], "--colum"),
         (["stray.parquet"], "stray.parquet"),
+        (["--dry_run=true"], "with a hyphen"),
         (["--runner", "Nope"], "Cannot use --runner"),
         (["--direct_running_mode", "multi_processing"], "--workers"),
         (["--gpu", "nvidia-l4"], "DataflowRunner"),
@@ -156,6 +158,15 @@ def test_update_redoes_changed_inputs_and_drops_deleted_ones(cli, source, out):
     assert cli("label", source, out, "--update").status == 0
     assert read_output(out)["id"].to_pylist() == [-1, *range(40, 60)]
     assert written(out)["part2-000000000000.parquet"] == before["part2-000000000000.parquet"]
+
+
+def test_a_change_that_keeps_size_and_time_is_noticed(cli, tmp_path, out):
+    before = write_parquet(tmp_path / "a.parquet", {"text": ["Peter left"]}).stat()
+    cli("label", tmp_path / "a.parquet", out, "-m", "ner", "-m", "pos")
+    assert "the model was" in cli("label", tmp_path / "a.parquet", out, "-m", "pos", "-m", "ner").err
+    assert write_parquet(tmp_path / "a.parquet", {"text": ["Maria left"]}).stat().st_size == before.st_size
+    os.utime(tmp_path / "a.parquet", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "a.parquet has changed" in cli("label", tmp_path / "a.parquet", out, "-m", "ner", "-m", "pos").err
 
 
 def test_only_tagbeams_own_files_are_removed(cli, source, out):

@@ -1,10 +1,13 @@
 """What the labeller makes of rows, through the Python API and the built-in models."""
 
 import base64
+import pickle
 import random
+import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -149,6 +152,20 @@ def test_any_text(ner, rows):
         for span in (row["ner"] or []) + (row["tokens"] or []):
             assert row["text"][span["start"] : span["end"]] == span["text"]
         assert np.isfinite([span["score"] for span in row["ner"] or []]).all()
+
+
+def test_a_model_works_in_other_processes(ner):
+    assert pickle.loads(pickle.dumps(ner)).label(NEWS) == ner.label(NEWS)
+    program = "import os, tagbeam; m = tagbeam.load(); m.label('Hi'); os.wait() if os.fork() else print(m.label('Hi'))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60).strip() == "[]"
+
+
+def test_a_path_is_never_a_built_in_name(toy_model, tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(toy_model, "ner")
+    assert tagbeam.load(Path("ner")).labels == tagbeam.load("./ner").labels == ("LOC", "PER")
+    assert tagbeam.load("ner").labels == ("LOC", "ORG", "PER")
+    assert "./ner" in caplog.text
 
 
 def test_labelling_imports_neither_beam_nor_torch():

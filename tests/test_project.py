@@ -10,6 +10,8 @@ from helpers import REPOSITORY, found, read_output
 import tagbeam
 from benchmarks import built_in
 from tagbeam.pipeline.model_files import BUILT_IN, locate_model
+from tagbeam.pipeline.output_folder import OutputFolder
+from tagbeam.pipeline.storage import Location
 
 BEAM = ("apache_beam", "tagbeam.pipeline.beam_")
 FORBIDDEN = {
@@ -58,6 +60,8 @@ def test_stored_models_and_outputs_still_open(cli, stored, tmp_path):
         assert list(map(found, spans)) == list(map(found, expected["model"].to_pylist()))
 
     output = shutil.copytree(stored / "output", tmp_path / "output")
+    folder = OutputFolder(Location.parse(output))
+    assert all(folder.receipts(folder.manifest().units, folder.manifest().job.recipe))
     assert "3 rows" in cli("report", output).out
     pq.write_table(expected.select(["text"]), tmp_path / "new.parquet")
     assert "input.parquet is gone" in cli("label", tmp_path / "new.parquet", output, "-m", stored / "model").err

@@ -5,6 +5,7 @@ import gzip
 import itertools
 import json
 import lzma
+import re
 
 import numpy as np
 import pytest
@@ -55,6 +56,9 @@ CLEAN = "#oslo B-LOC\n# O\n\nAna B-PER\nleft O\n"
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         "-DOCSTART- O\n\n" + CLEAN.replace("\n\n", "\n-DOCSTART- -X- O\n") + "\n\n\n",
         "token label\n" + CLEAN,
+        "B-LOC #oslo\nO #\n\nB-PER Ana\nO left\n",
+        re.sub(r"(\S+) (\S+)", r'"\1"\t"\2"', CLEAN),
+        re.sub(r"(\S+) (\S+)", r"\1 \2 checked", CLEAN),
         "# sent_id = 1\n# a free comment\n" + CLEAN,
         "#\tsource\t[date]\n1\t#oslo\tB-LOC\tO\n2\t#\tO\tO\n\n1\tAna\tB-PER\tO\t\n2\tleft\tO\tO\n",
     ],
@@ -75,6 +79,11 @@ def test_the_tag_column_is_announced_and_can_be_chosen(read):
     assert sentences(read("Ana NNP B-PER\n", say=said.append)) == [["Ana/B-PER"]]
     assert "column 3 of 3" in said[0]
     assert sentences(read("Ana NNP B-PER\n", tag_column=2)) == [["Ana/NNP"]]
+
+
+def test_a_spreadsheets_quotes(read):
+    assert sentences(read('""""\tX\n"1,5"\tY\n')) == [['"/X', "1,5/Y"]]
+    assert sentences(read('"\tX\n"a"\tY\n')) == [['"/X', '"a"/Y']]
 
 
 def test_tokens_with_spaces(read):
@@ -143,6 +152,7 @@ TEXT = "🙂 Ana Berg left. Hi"
     [
         {"spans": [{"start": 2, "end": 10, "label": "PER"}], "tokens": [{"text": "x", "start": 0, "end": 1}]},
         {"label": [[2, 11, "PER"]]},
+        {"label": [[2.0, "10", "PER"]]},
         {"entities": [{"start_offset": 1, "end_offset": 10, "label": "PER"}]},
         {"label": [{"start": 2, "end": 10, "text": "Ana Berg", "labels": ["PER"]}]},
     ],

@@ -73,6 +73,19 @@ def test_faulty_settings(cli, toy_files, tmp_path, text, message):
     assert message in cli("train", toy_files[0], "--out", tmp_path / "m", "--config", tmp_path / "a.toml").err
 
 
+def test_a_zero_typed_for_the_letter_o_is_not_learned(cli, toy_files, tmp_path):
+    (tmp_path / "train").write_text(toy_files[0].read_text().replace("\tO", "\t0"))
+    assert "not the letter O" in cli("train", tmp_path / "train", "--out", tmp_path / "m").err
+
+
+def test_a_file_without_blank_lines_is_cut_into_sentences(cli, toy_files, tmp_path):
+    (tmp_path / "train").write_text(toy_files[0].read_text().replace("\n\n", "\n"))
+    assert (
+        "Training on 8 sentences"
+        in cli("train", tmp_path / "train", "--out", tmp_path / "m", "--epochs", 1, *FLAGS).err
+    )
+
+
 def test_warnings_come_before_training(cli, toy_files, tmp_path):
     write_conll(tmp_path / "dev", [[("Peter", "B-PER"), ("at", "O"), ("Acme", "B-ORG")]])
     (tmp_path / "vectors").write_text("der 1 2\ndie 3 4\n")

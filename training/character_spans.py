@@ -118,8 +118,10 @@ def _span_fields(span: Any) -> tuple[int, int, str] | None:
     if isinstance(span, dict):
         span = [next((span[name] for name in names if name in span), None) for names in _FIELD_NAMES]
     match span:
-        case [int(start), int(end), str(label) | [str(label)]] if label.strip():
-            return start, end, label.strip()
+        case [start, end, str(label) | [str(label)]] if label.strip():
+            offsets = [str(offset).removesuffix(".0") for offset in (start, end)]  # dataframes write 3 as 3.0
+            if all(offset.isdecimal() for offset in offsets):
+                return int(offsets[0]), int(offsets[1]), label.strip()
     return None
 
 

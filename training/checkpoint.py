@@ -37,15 +37,17 @@ class Checkpoint:
 
     def restore(self, trainer: Trainer, overwrite: bool) -> tuple[dict[str, Tensor], History] | None:
         """Put the trainer where this run stopped, and return its best parameters and history."""
-        if overwrite or not self.path.exists():
+        if not self.path.exists():
             return None
         try:
             state = torch.load(self.path, map_location="cpu", weights_only=True)
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
-            raise TagbeamError(f"{self.path} is damaged. Pass --overwrite to start again.") from None
-        if state["run_id"] != self.run_id:
+            state = {}
+        if state.get("run_id") != self.run_id:
+            if overwrite:
+                return None
             raise TagbeamError(
-                f"{self.path.parent} holds an unfinished run with other data or settings. "
+                f"{self.path.parent} holds an unfinished run that is damaged or has other data or settings. "
                 "Repeat that command to resume it, choose another --out, or pass --overwrite."
             )
         trainer.modules.load_state_dict(state["parameters"], strict=False)

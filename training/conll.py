@@ -18,6 +18,7 @@ _CONLLU_WIDTH, _CONLLU_TAG = 10, 3
 _INDEX = re.compile(r"\d+([-.]\d+)?")
 _COMMENT = re.compile(r"#(\s|#|$)")
 _METADATA = re.compile(r"# ?[\w.]+( id)? = ")
+_QUOTED_FIELD = re.compile(r'(?<!\S)"((?:[^"\t]|"")*)"(?!\S)')
 _HEADER_WORDS = {"word", "words", "token", "tokens", "form", "text"}
 _HEADER_TAGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos", "upos", "predicted"}
 
@@ -36,20 +37,21 @@ class Columns:
     def width(self) -> int:
         return len(self.rows[0])
 
+    def _holds_spans(self, column: int) -> bool:
+        tags = Counter(row[column].strip() for row in self.rows)
+        marked = sum(count for tag, count in tags.items() if tag == "O" or (is_prefixed(tag) and len(tag) > 2))
+        return marked > 0.9 * len(self.rows)
+
     def default_tag_column(self) -> int:
-        """UPOS in CoNLL-U, the outermost spans in other numbered files, and otherwise the last column."""
+        """UPOS in CoNLL-U. Elsewhere spans if there are any: the first such column if numbered, else the last."""
         if self.numbered and self.width == _CONLLU_WIDTH:
             return _CONLLU_TAG
-        if self.numbered:
-            for column in range(2, self.width):
-                tags = {row[column] for row in self.rows}
-                if all(tag == "O" or is_prefixed(tag) for tag in tags):
-                    return column
-        return self.width - 1
+        order = range(2, self.width) if self.numbered else reversed(range(self.width))
+        return next(filter(self._holds_spans, order), self.width - 1)
 
     def corpus(self, tag_column: int) -> Corpus:
-        word_column = int(self.numbered)
-        if not word_column < tag_column < self.width:
+        word_column = int(self.numbered or tag_column == 0)
+        if tag_column == word_column or not self.numbered <= tag_column < self.width:
             raise TagbeamError(
                 f"{self.path} has its words in column {word_column + 1} of {self.width}, "
                 f"so column {tag_column + 1} cannot hold the tags."
@@ -64,12 +66,14 @@ class Columns:
         tags = [row[tag_column].strip() for row in self.rows]
         if "" in tags:
             raise TagbeamError(f"{self.path}, line {self.lines[tags.index('')]}: the tag is missing.")
-        words = pa.array([row[word_column].strip(" ") for row in self.rows], pa.string())
-        return Corpus(words, pa.array(tags, pa.string()), self.lines, self.offsets)
+        words = [row[word_column].strip(" ") for row in self.rows]
+        return Corpus(pa.array(words, pa.string()), pa.array(tags, pa.string()), self.lines, self.offsets)
 
 
 def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
     lines = [line.rstrip() for line in read_lines(path, encoding)]
+    if _is_quoted(lines):
+        lines = [_QUOTED_FIELD.sub(lambda field: field[1].replace('""', '"'), line) for line in lines]
     sample = [line for line in lines if line and not line.startswith(("#", "-DOCSTART-"))][:10_000]
     sample = sample or [line for line in lines if line]
     if not sample:
@@ -105,6 +109,12 @@ def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
     if not rows:
         raise TagbeamError(f"{path} holds no tokens.")
     return Columns(path, rows, np.array(numbers), np.array(sorted(starts | {len(rows)})), numbered)
+
+
+def _is_quoted(lines: list[str]) -> bool:
+    """Whether a spreadsheet or CSV writer saved this: it quotes every tag, or at least the token that is a quote."""
+    firsts = {line.partition("\t")[0] for line in lines}
+    return all(line.endswith('"') for line in lines if line) or ('""""' in firsts and '"' not in firsts)
 
 
 def _split(line: str, tabbed: bool) -> list[str]:

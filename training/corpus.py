@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagbeam.pipeline.sentence_rules import cut_long_sentences
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Ints, offsets_of, ranges
@@ -42,6 +43,11 @@ class Corpus:
 
     def sentences(self) -> Sentences:
         return Sentences.encode(self.tokens, self.offsets)
+
+    def cut(self) -> "Corpus":
+        """With long sentences cut as labelling cuts them."""
+        whole = self.sentences()
+        return replace(self, offsets=cut_long_sentences(whole.words, whole.tokens, self.offsets))
 
     def tag_counts(self) -> Counter[str]:
         return Counter({row["values"]: row["counts"] for row in self.tags.value_counts().to_pylist()})

@@ -10,7 +10,7 @@ import numpy as np
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ModelInfo, TokenizerSettings
 from tagbeam.schemas.ragged import string_bytes
-from tagbeam.schemas.tags import TagSet, Task
+from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed
 from tagbeam.training.corpus import Corpus, check_tag_count
 from tagbeam.training.sources import Reader
 from tagbeam.training.tokenizer_fit import fit_tokenizer
@@ -50,7 +50,7 @@ def load_dataset(
     sources = [reader.read(path) for path in files]
     tokenizer = tokenizer or fit_tokenizer(sources, inherited.tokenizer if inherited else TokenizerSettings())
     parts = [reader.tokenized(source, path, tokenizer) for source, path in zip(sources, files, strict=True)]
-    train = Corpus.join([*parts, taught] if taught else parts)
+    train = Corpus.join([*parts, taught] if taught else parts).cut()
     tag_set = model_tags(train, task, error_tag, inherited.tag_set if inherited else None)
     if dev_file:
         return Dataset(train, reader.corpus(dev_file, tokenizer), tag_set, tokenizer)
@@ -68,6 +68,18 @@ def model_tags(train: Corpus, task: Task | None, error_tag: str | None, inherite
         raise TagbeamError(f"Error detection needs two tags, one of them the error tag, and the data has: {shown}.")
     if len(written.names) < 2 or not written.labels:
         raise TagbeamError(f"There is nothing to learn from the tags {shown}. Choose another column with --tag-column.")
+    [(commonest, _)] = train.tag_counts().most_common(1)
+    typed = [name for name in written.names if is_prefixed(name) and len(name) > 2]
+    if (
+        not task
+        and commonest not in OUTSIDE_TAGS
+        and not is_prefixed(commonest)
+        and 2 * len(typed) >= len(written.names)
+    ):
+        raise TagbeamError(
+            f"Tags such as {typed[0]} mark spans, but the commonest tag is {commonest!r} and not the letter O. "
+            "Change it to O, or pass --task tokens."
+        )
     old_labels = inherited.labels if inherited and inherited.task == written.task else ()
     labels = tuple(sorted({*written.labels, *old_labels}))
     tag_set = {"spans": TagSet.iobes(labels), "tokens": TagSet("tokens", labels), "errors": written}[written.task]

@@ -5,9 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tagbeam.pipeline.onnx_model import OnnxModel
-from tagbeam.pipeline.sentence_rules import cut_long_sentences
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Bools, Floats, Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, Task
 from tagbeam.training.conll import read_columns
@@ -19,10 +17,7 @@ class Gold:
     """A corpus as a model with these tags is asked about it: long sentences are cut, as in labelling."""
 
     def __init__(self, corpus: Corpus, tag_set: TagSet) -> None:
-        whole = corpus.sentences()
-        self.sentences = Sentences(
-            whole.words, whole.tokens, cut_long_sentences(whole.words, whole.tokens, whole.offsets)
-        )
+        self.sentences = corpus.cut().sentences()
         self.tag_set = tag_set
         self.spans, self.labels = corpus.spans(tag_set)
 
@@ -44,10 +39,12 @@ class Gold:
 
 def evaluate(model: OnnxModel, corpus: Corpus) -> Scores:
     gold = Gold(corpus, model.info.tag_set)
-    if len(gold.spans) and np.all(gold.spans.labels >= len(model.info.tag_set.labels)):
-        theirs, ours = gold.labels[len(model.info.tag_set.labels) :], model.info.tag_set.labels
+    ours, theirs = model.info.tag_set, corpus.written_tags(model.info.tag_set.task)[0]
+    known = set(theirs.names) <= set(ours.names) if ours.task == "errors" else set(theirs.labels) & set(ours.labels)
+    if theirs.labels and not known:
         raise TagbeamError(
-            f"The file's labels ({', '.join(theirs[:8])}) are not the model's ({', '.join(ours[:8])}). "
+            f"The file's tags ({', '.join(theirs.names[:6])}) are not the model's "
+            f"({', '.join(ours.public.names[:6])}). "
             "If the wrong column was read, choose another with --tag-column."
         )
     return gold.score(model.predict(gold.sentences).tags)

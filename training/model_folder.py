@@ -53,7 +53,7 @@ class TrainedModel:
         try:
             description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
             info = ModelInfo.from_json(description, str(folder))
-            words = (folder / VOCABULARY_FILE).read_text(encoding="utf-8")
+            words = (folder / VOCABULARY_FILE).read_bytes().decode()
             weights = safetensors.torch.load_file(folder / WEIGHTS_FILE)
             tagger = Tagger(Settings(**description["settings"]), info.tag_set, _word_vectors(weights))
             tagger.load_state_dict(weights)

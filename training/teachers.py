@@ -34,9 +34,10 @@ class Teacher(Protocol):
     def predict(self, sentences: Sentences) -> Prediction: ...
 
 
-def load_teacher(name: str, device: Device) -> Teacher:
+def load_teacher(model: str | Path, device: Device) -> Teacher:
+    name = str(model)
     try:
-        serialised = locate_model(name).read()
+        serialised = locate_model(model).read()
     except TagbeamError:
         if name.endswith(".onnx") or (Path(name) / "model.json").exists():
             raise

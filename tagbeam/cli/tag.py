@@ -14,7 +14,9 @@ _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
 
 def tag(arguments: Namespace) -> None:
     model = load(arguments.model, device="cpu", workers=1)
-    text = sys.stdin.read().rstrip("\n") if arguments.text == "-" else arguments.text
+    text = arguments.text
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").rstrip("\n")
     shown, reached = Text(), 0
     for span in model.label(text):
         colour = _COLOURS[model.labels.index(span["label"]) % len(_COLOURS)]
