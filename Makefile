@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-# cpu, cuda12 or cuda13. They overwrite each other, so remove .venv to change it.
+# cpu or cuda12. They overwrite each other, so remove .venv to change it.
 RUNTIME ?= cpu
 
 .PHONY: demo test lint cuda

@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 
@@ -142,6 +143,19 @@ def test_swapped_mentions_keep_their_labels_and_contexts(toy_files):
         for a, b, c in zip(spans.starts, spans.ends, spans.labels, strict=True)
     )
     assert after.sentences.tokens[after.tags == 0].tolist() == before.sentences.tokens[before.tags == 0].tolist()
+
+
+def test_made_up_errors_are_marked_where_the_text_changed(tmp_path):
+    right, wrong = "She/c walks/c to/c town/c", "She/c walking/i to/c town/c"
+    write_conll(tmp_path / "train", [[pair.split("/") for pair in row.split()] for row in [right] * 300 + [wrong]])
+    tag_set = TagSet("errors", ("c", "i"), "i")
+    made = Examples.from_corpus(Reader().read(tmp_path / "train"), tag_set)
+    made = made.with_made_up_errors(tag_set, 0.1, np.random.default_rng(0))
+    words = made.sentences.words.take(made.sentences.tokens).to_pylist()
+    pairs = [f"{word}/{tag_set.names[tag]}" for word, tag in zip(words, made.tags, strict=True)]
+    rows = {" ".join(pairs[start:end]) for start, end in itertools.pairwise(made.sentences.offsets)}
+    shortened = {"She/c to/i town/c", "She/c walks/c town/i", "She/c walking/i town/i", "She/c town/i"}
+    assert {right, wrong, "She/c to/i town/c"} <= rows <= {right, wrong, *shortened}
 
 
 def test_the_fitted_tokenizer_is_used_in_labelling(tmp_path):

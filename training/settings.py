@@ -62,7 +62,8 @@ class Settings:
     output_dropout: float = _share(0.3, "dropout after the word LSTM")
     unknown_rate: float = _share(0.15, "share of tokens whose word vector is swapped for the unknown one")
     spelling_dropout: float = _share(0.15, "share of tokens whose spelling is hidden")
-    mention_swap: float = _share(0.0, "share of entities swapped for another of their type in each epoch")
+    mention_swap: float = _share(0.25, "share of entities swapped for another of their type in each epoch")
+    made_up_errors: float = _share(0.0, "error detection: chance of each kind of made-up error at a right token")
     recase_rate: float = _share(0.0, "share of sentences put in upper or lower case in each epoch")
     consistency: float = _setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
     lm_weight: float = _setting(0.1, "weight of the language-model loss")
@@ -107,6 +108,7 @@ _NO_EXTRAS = {
     "spelling_dropout": 0.0,
     "unknown_rate": 0.0,
     "mention_swap": 0.0,
+    "made_up_errors": 0.0,
     "recase_rate": 0.0,
     "consistency": 0.0,
     "byte_size": 50,
@@ -123,12 +125,21 @@ ERROR_DEFAULTS: dict[str, Any] = {
     "input_dropout": 0.25,
     "output_dropout": 0.15,
     "recurrent_dropout": 0.1,
-    "epochs": 14,
+    "consistency": 0.0,
+    "made_up_errors": 0.05,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"word_units": 48, "byte_units": 32},
+    # Half the units leave no room to spare, so it is held back less and trains longer.
+    "fast": {
+        "word_units": 48,
+        "byte_units": 32,
+        "output_dropout": 0.1,
+        "recurrent_dropout": 0.05,
+        "lm_weight": 0.0,
+        "epochs": 26,
+    },
     # Akhundov, Trautmann and Groh 2018
     "paper": _NO_EXTRAS
     | {

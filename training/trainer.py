@@ -47,6 +47,8 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**62)))
         if settings.mention_swap:
             examples = examples.with_swapped_mentions(self.tag_set, settings.mention_swap, random)
+        if settings.made_up_errors:
+            examples = examples.with_made_up_errors(self.tag_set, settings.made_up_errors, random)
         if settings.recase_rate:
             examples = examples.recased(settings.recase_rate, random)
 
