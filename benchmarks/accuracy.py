@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 import tagbeam
 from benchmarks.corpora import corpus_file, vectors_file
+from benchmarks.timing import save_tokens
 from tagbeam.pipeline.onnx_model import OnnxModel
 from tagbeam.schemas.model_info import ONNX_FILE
 from tagbeam.terminal import table
@@ -25,7 +26,7 @@ FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
 LANGUAGES |= {"ud-fi-tdt": "fi"}
 CORPORA = ["conll2000", "conll2002-es", "conll2002-nl", "germeval2014", "fce", "ud-fi-tdt", "wnut17"]
-SHORT = ["udt-es", "udt-de", "ud-en-ewt", "bc5cdr-chem"]  # no published score is at stake, so 8 epochs will do
+SHORT = ["udt-es", "udt-de", "ud-en-ewt", "bc5cdr-chem"]  # no published score is at stake, so they get a short schedule
 VARIANTS = {
     f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 3, "features": features, "crf": crf}
     for features in ("word", "byte", "both")
@@ -43,7 +44,8 @@ RUNS = {
     **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
     **{corpus: Run(corpus) for corpus in CORPORA},
     **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
-    **{corpus: Run(corpus, {"epochs": 8}) for corpus in SHORT},
+    **{corpus: Run(corpus, {"epochs": 5}) for corpus in SHORT},
+    "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
     "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
     "paper": Run("conll2003-en", {"preset": "paper", "epochs": 20}),
     **{name: Run("conll2003-en", options) for name, options in VARIANTS.items()},
@@ -54,7 +56,11 @@ def train(name: str) -> None:
     run = RUNS[name]
     vectors = vectors_file(LANGUAGES.get(run.corpus, "en"))
     files = {split: corpus_file(run.corpus, split) for split in ("train", "dev")}
-    tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], vectors=vectors, **run.options)
+    if "teacher" in run.options:  # it sees the training text, and none of the corpus's labels
+        source = save_tokens("unlabelled", Reader().read(files["train"]))
+        tagbeam.distill(source, FOLDER / name, vectors=vectors, **run.options)
+    else:
+        tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], vectors=vectors, **run.options)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """tagbeam beside its peers, on one core: python -m benchmarks.speed --spacy-python PATH
 
-It needs the models of `benchmarks.accuracy conll2003-en-1 conll2003-en-fast conll2000`, and trains any that is missing.
+It uses four models of `benchmarks.accuracy`, and trains any that is missing.
 """
 
 import argparse
@@ -10,14 +10,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
 import tagbeam
 from benchmarks import accuracy, peers, steps
 from benchmarks.corpora import corpus_file, f1
-from benchmarks.timing import WORK, Command, corpora, count_tokens, labelling, measure, novels, run_once, save, start_up
+from benchmarks.timing import (
+    WORK,
+    Command,
+    corpora,
+    count_tokens,
+    labelling,
+    measure,
+    novels,
+    run_once,
+    save,
+    save_tokens,
+    start_up,
+)
 from tagbeam.schemas.model_info import ONNX_FILE
 from tagbeam.schemas.tags import TagSet
 from tagbeam.terminal import table
@@ -71,6 +82,7 @@ def entrants(spacy_python: str) -> list[Entrant]:
         Entrant("tagbeam ner", ours("ner"), THREE_TYPES),
         Entrant("tagbeam default", ours(default), FOUR_TYPES),
         Entrant("tagbeam fast", ours(model_file("conll2003-en-fast")), FOUR_TYPES),
+        Entrant("tagbeam distilled", ours(model_file("distilled")), FOUR_TYPES),
         Entrant("CRFsuite", batched([*peer, "crfsuite", crf_model], 1), FOUR_TYPES, 2_000_000),
         Entrant("default in PyTorch", batched([*peer, "pytorch", default.parent], 500, 2000), FOUR_TYPES, 400_000),
         Entrant("bert-base-NER", batched([*peer, "bert", "dslim/bert-base-NER"], 512, 2048), FOUR_TYPES, 8000),
@@ -88,7 +100,7 @@ def conll_f1(entrant: Entrant) -> float:
     gold = set(
         zip(spans.starts.tolist(), spans.ends.tolist(), np.array(tag_set.labels)[spans.labels].tolist(), strict=True)
     )
-    source = save("conll", {"text": pa.ListArray.from_arrays(corpus.offsets.astype(np.int32), corpus.tokens)})
+    source = save_tokens("conll", corpus)
     with tempfile.TemporaryDirectory() as folder:
         measure(entrant.commands[-1](source, Path(folder) / "out"), cores=None)
         rows = zip(corpus.offsets.tolist(), pq.read_table(Path(folder) / "out")["ner"].to_pylist(), strict=False)
@@ -102,7 +114,7 @@ def plot(points: list[tuple[Entrant, float, float]]) -> None:
     for entrant, speed, score in points:
         colour = "#d9480f" if entrant.name.startswith("tagbeam") else "#495057"
         axes.scatter(speed, score, 70, colour if entrant.types == FOUR_TYPES else "white", edgecolors=colour, zorder=3)
-        below = entrant.name in ("tagbeam fast", "default in PyTorch")
+        below = entrant.name in ("tagbeam distilled", "default in PyTorch")
         axes.annotate(
             entrant.name,
             (speed, score),

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from benchmarks.corpora import corpus_file, data_folder
 from tagbeam.pipeline.tokenizer import tokenize
 from tagbeam.schemas.model_info import TokenizerSettings
+from tagbeam.training.corpus import Corpus
 from tagbeam.training.sources import Reader
 from tagbeam.training.text_files import read_lines
 from tagbeam.training.tokenizer_fit import Detokenized
@@ -51,6 +52,10 @@ def save(name: str, columns: dict) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(columns), path, row_group_size=1 << 26)
     return path
+
+
+def save_tokens(name: str, corpus: Corpus) -> Path:
+    return save(name, {"text": pa.ListArray.from_arrays(corpus.offsets.astype("int32"), corpus.tokens)})
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The public Beam transforms, and the `RunInference` handlers behind them."""
 
 import logging
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,6 +13,7 @@ from apache_beam.metrics import Metrics
 
 import tagbeam
 from tagbeam.pipeline.engine import Engine, ModelFile
+from tagbeam.pipeline.imports import as_if_absent
 from tagbeam.pipeline.manifest import Job
 from tagbeam.pipeline.options import JobOptions, TableOptions
 from tagbeam.pipeline.output_folder import OutputFolder, Summary
@@ -23,12 +23,8 @@ from tagbeam.pipeline.tasks import Outcome, Task, TaskRunner, Watcher, group_uni
 from tagbeam.schemas.errors import TagbeamError
 
 # Beam's optional model manager imports torch, which takes seconds. Beam imports it again if a pipeline wants it.
-_MODEL_MANAGER = "apache_beam.ml.inference.model_manager"
-sys.modules.setdefault(_MODEL_MANAGER, None)  # type: ignore[arg-type]
-from apache_beam.ml.inference.base import ModelHandler, RunInference  # noqa: E402
-
-if sys.modules[_MODEL_MANAGER] is None:
-    del sys.modules[_MODEL_MANAGER]
+with as_if_absent("apache_beam.ml.inference.model_manager"):
+    from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 _REMOTE_SHARES = 32  # some runners never spread work wider than it starts
 
@@ -83,7 +79,8 @@ class _TaskHandler(_Handler):
                 watcher.stop.set()
                 raise
 
-        with ThreadPoolExecutor(model.pool.workers) as threads:
+        # More tasks than cores, since a task also waits for storage.
+        with ThreadPoolExecutor(model.pool.workers + 3) as threads:
             try:
                 return list(threads.map(run, batch))
             except BaseException:

@@ -100,7 +100,7 @@ class Manifest:
         head = {"format": OUTPUT_FORMAT, "version": self.job.version, "source": self.job.source}
         kept = base64.b64encode(self.job.kept.serialize()).decode()
         body = {"recipe": vars(self.job.recipe), "kept": kept, "unreadable": self.unreadable}
-        return json.dumps(head | body | {"units": [vars(unit) for unit in self.units]}, indent=1).encode()
+        return json.dumps(head | body | {"units": [vars(unit) for unit in self.units]}).encode()
 
     @classmethod
     def from_json(cls, text: bytes, place: str) -> "Manifest":

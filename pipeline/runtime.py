@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 from types import ModuleType
 from typing import Any, Literal
 
@@ -68,4 +69,6 @@ def open_session(model: bytes, device: Device) -> Any:
 
 
 def cuda_failure(reason: str) -> TagbeamError:
-    return TagbeamError(f"CUDA did not load: {reason.strip()[:600]}\n{CUDA_ADVICE}")
+    # The cause comes after a thousand characters of C++ signatures.
+    cause = re.search(r"CU\w+ failure [^;]*", reason)
+    return TagbeamError(f"CUDA did not load: {(cause[0] if cause else reason[-600:]).strip()}\n{CUDA_ADVICE}")

@@ -17,7 +17,7 @@ from tagbeam.pipeline.shapes import PARAGRAPH, shapes_of
 from tagbeam.pipeline.token_rules import find_tokens
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.model_input import Sentences
-from tagbeam.schemas.ragged import Ints, as_strings, offsets_of, owners, ranges, string_bytes, substrings
+from tagbeam.schemas.ragged import Ints, as_strings, first_flags, offsets_of, owners, ranges, string_bytes, substrings
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class _DistinctChunks:
 
         breaks = (shape == ord("\n")) | (shape == ord("\r")) | (shape == ord(PARAGRAPH))
         windows = np.flatnonzero((shape[:-1] == ord("\r")) & (shape[1:] == ord("\n")))
-        breaks[windows[~np.isin(windows + 1, offsets)]] = False
+        breaks[windows[~first_flags(offsets)[windows + 1]]] = False
         places = np.flatnonzero(breaks)
         places = np.repeat(places, 1 + (shape[places] == ord(PARAGRAPH)))
         self.break_offsets = np.searchsorted(places, offsets)

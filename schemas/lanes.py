@@ -36,16 +36,17 @@ class Lanes:
 
         # First fit, longest first, one length at a time. It never leaves two lanes half empty.
         used = np.zeros(2 * total // height + 2, np.int64)
-        lanes, times = [], []
+        lanes, times, opened = [], [], 0
         for size in np.flatnonzero(counts)[::-1].tolist():
-            filled = np.minimum(np.cumsum((height - used) // size), counts[size])
-            taken = filled.copy()
-            taken[1:] -= filled[:-1]
-            lanes.append(np.repeat(np.arange(len(used)), taken))
-            times.append(np.repeat(used - (filled - taken) * size, taken) + np.arange(0, counts[size] * size, size))
-            used += taken * size
+            room = (height - used[: opened + counts[size]]) // size
+            before, numbers = offsets_of(room), np.arange(counts[size])
+            lane = np.searchsorted(before, numbers, side="right") - 1
+            lanes.append(lane)
+            times.append(used[lane] + (numbers - before[lane]) * size)
+            np.maximum.at(used, lane, times[-1] + size)
+            opened = max(opened, int(lane[-1]) + 1)
 
-        width = max(2, int(np.count_nonzero(used)))  # a single lane would take a kernel that rounds differently
+        width = max(2, opened)  # a single lane would take a kernel that rounds differently
         starts = np.empty(len(sizes), np.int64)
         longest_first = np.argsort((sizes.max() - sizes).astype(np.min_scalar_type(height)), kind="stable")
         starts[longest_first] = np.concatenate(times) * width + np.concatenate(lanes)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -30,7 +31,7 @@ def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
     array([10, 11, 12, 50, 51])
     """
     offsets = offsets_of(lengths)
-    indices = np.repeat(starts - offsets[:-1] * step, lengths)
+    indices = (starts - offsets[:-1] * step).take(_owners(offsets))
     indices += np.arange(0, offsets[-1] * step, step)
     return indices
 
@@ -41,7 +42,13 @@ def owners(lengths: Ints) -> Ints:
     >>> owners(np.array([2, 0, 1]))
     array([0, 0, 2])
     """
-    return np.repeat(np.arange(len(lengths)), lengths)
+    return _owners(offsets_of(lengths))
+
+
+def _owners(offsets: Ints) -> Ints:
+    # Arrow does this without the GIL, which np.repeat holds.
+    lists = pa.LargeListArray.from_arrays(offsets, pa.nulls(offsets[-1]))
+    return pc.list_parent_indices(lists).to_numpy()
 
 
 def first_flags(offsets: Ints) -> Bools:

@@ -122,6 +122,9 @@ class _Texts:
         scale = 6 if gap else 1  # about the characters in a token
         reached = max(0, spans[0]["start"] - before // scale)
         stop = spans[0]["end"] + after // scale
+        if isinstance(items, str):  # cut between words where there are any
+            reached = reached and max(reached, items.find(" ", reached, spans[0]["start"]) + 1)
+            stop = space if (space := items.find(" ", stop, stop + 20)) > 0 else stop
         pieces: list[tuple[str, Span | None]] = [("… ", None)] * (reached > 0)
         for span in spans:
             if span["end"] <= stop:

@@ -4,7 +4,7 @@ import pytest
 
 import tagbeam
 from tagbeam.pipeline.machine import usable_cores
-from tagbeam.pipeline.runtime import onnxruntime
+from tagbeam.pipeline.runtime import cuda_failure, onnxruntime
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,11 @@ def test_cores_follow_the_containers_limit(tmp_path, monkeypatch, files, cores):
 def test_cuda_on_the_cpu_build_is_an_error():
     with pytest.raises(tagbeam.TagbeamError, match=r"CPU build.*`cuda12` extra"):
         tagbeam.load("ner", device="cuda")
+
+
+def test_a_cuda_failure_shows_its_cause():
+    raw = "cuda_call.cc:122 std::conditional_t<THRW> " * 30 + "CUDA failure 35: driver is too old ; GPU=-1 ; hostname=x"
+    assert str(cuda_failure(raw)).splitlines()[0] == "CUDA did not load: CUDA failure 35: driver is too old"
 
 
 def test_batches_shrink_when_memory_runs_out(ner, monkeypatch):

@@ -1,5 +1,6 @@
 """The entry point: it parses arguments, runs one command and turns faults into messages."""
 
+import gc
 import importlib
 import io
 import os
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from tagbeam.cli.arguments import build_parser
+from tagbeam.pipeline.imports import as_if_absent
 from tagbeam.schemas.errors import TagbeamError, explaining_extras
 from tagbeam.terminal import say
 
@@ -19,11 +21,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and arguments.command != "label":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     arguments.beam_flags = others
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
+    unused: tuple[str, ...] = ()
+    if argv is None:  # the process is ours alone
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
+        gc.set_threshold(100_000)  # imports make many objects and no garbage
+        if arguments.command in ("tag", "label") and not others:
+            unused = ("pandas", "google.cloud")  # pyarrow and Beam import these if they can, which takes a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
     try:
-        with explaining_extras():
+        with explaining_extras(), as_if_absent(*unused):
             module, _, function = arguments.run.partition(":")
             return getattr(importlib.import_module(f"tagbeam.cli.{module}"), function)(arguments) or 0
     except BrokenPipeError:
