@@ -63,6 +63,12 @@ def train(name: str) -> None:
         tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], vectors=vectors, **run.options)
 
 
+def model_file(run: str) -> Path:
+    if not (FOLDER / run / ONNX_FILE).exists():
+        train(run)
+    return FOLDER / run / ONNX_FILE
+
+
 @dataclass(frozen=True)
 class Result:
     history: History

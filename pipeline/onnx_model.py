@@ -35,7 +35,7 @@ class CallLimits:
         if device == "cpu":
             # One step's tensors stay in the core's cache, and a call within a few hundred megabytes.
             return cls(
-                lanes=max(32, min(384, int(600 / cost))), tokens=int(400_000 / cost), words=40_000, stepwise=True
+                lanes=max(32, min(384, 18_000 // tag_count)), tokens=int(400_000 / cost), words=40_000, stepwise=True
             )
         # A step costs the same launches whatever its width, so the grid is wide and short.
         tokens = min(2_500_000, int((gpu_memory() or 16 << 30) / 4 / _GPU_BYTES_PER_TOKEN / cost**0.5))
