@@ -16,7 +16,7 @@ from tagbeam.schemas.tags import TagSet
 from tagbeam.terminal import table
 from tagbeam.training.model_folder import TrainedModel
 
-ROWS, ROUNDS = 45_000, 3
+ROWS, ROUNDS = 45_000, 2
 
 
 def with_73_tags(source: Path) -> Path:

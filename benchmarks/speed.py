@@ -101,7 +101,7 @@ def plot(points: list[tuple[Entrant, float, float]]) -> None:
         xscale="log", xlabel="tokens per second on one core (novels, Parquet to Parquet)", ylabel="CoNLL-2003 test F1"
     )
     axes.set_title("Filled: trained on CoNLL-2003. Hollow: not trained on it, and scored without MISC.", fontsize=9)
-    axes.margins(0.17, 0.12)
+    axes.margins(0.2, 0.12)
     axes.grid(alpha=0.25)
     figure.savefig(accuracy.IMAGES / "speed.png", dpi=110)
 

@@ -52,14 +52,12 @@ class Launcher:
         for group in PipelineOptions.__subclasses__():
             group._add_argparse_args(parser)
         launcher = cls(runner, flags, parser.parse_args(flags), gpu, image)
-        if launcher.local and (launcher.given.direct_running_mode, launcher.given.direct_num_workers) != (
-            "in_memory",
-            1,
-        ):
+        given = launcher.given
+        if launcher.local and (given.direct_running_mode != "in_memory" or given.direct_num_workers != 1):
             raise TagbeamError("A local job already uses every core in one process. Set how many with --workers.")
         if (gpu or image) and not launcher.on_dataflow:
             raise TagbeamError("--gpu and --image are for --runner DataflowRunner. For a local GPU use --device cuda.")
-        if launcher.given.dry_run:  # Beam's own, under which the output folder would still be changed
+        if given.dry_run:  # Beam's own, under which the output folder would still be changed
             raise TagbeamError("Use --dry-run, with a hyphen.")
         return launcher
 

@@ -52,7 +52,8 @@ def test_labelling_and_scoring_need_no_torch(image, tmp_path, toy_model, toy_fil
     tagbeam = image[0] / "tagbeam"
     (tmp_path / "pipeline.py").write_text("raise SystemExit('a file of the user was imported')")
     assert run(image[0] / "python", "-c", "import torch", cwd=tmp_path).returncode == 1
-    assert run(tagbeam, "label", write_inputs(tmp_path / "in"), "out", "-m", "pos", cwd=tmp_path).returncode == 0
+    result = run(tagbeam, "label", write_inputs(tmp_path / "in"), "out", "-m", "pos", cwd=tmp_path)
+    assert (result.returncode, "WARNING" in result.stderr) == (0, False)
     assert len(read_output(tmp_path / "out")) == 60
     for command in (("evaluate", toy_model, toy_files[1]), ("check", toy_files[1]), ("report", "out")):
         assert run(tagbeam, *command, cwd=tmp_path).returncode == 0

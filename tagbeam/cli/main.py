@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours alone
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
         gc.set_threshold(100_000)  # imports make many objects and no garbage
+        logging.getLogger().addFilter(lambda record: "apitools" not in str(record.msg))  # Beam, on its own import
         if arguments.command in ("tag", "label") and not others:
             unused = ("pandas", "google.cloud")  # pyarrow and Beam import these if they can, which takes a second
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -40,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"tagbeam: {error}")
         return FAILED
     except KeyboardInterrupt:
+        again = " without --overwrite" if arguments.command == "label" and arguments.overwrite else ""
         resumes = arguments.command in ("label", "train", "distill")
-        say("Interrupted." + " Finished work is kept, and the same command resumes." * resumes)
+        say("Interrupted." + f" Finished work is kept, and the same command{again} resumes." * resumes)
         return INTERRUPTED
