@@ -19,8 +19,8 @@ class _Absent:
 def as_if_absent(*names: str) -> Iterator[None]:
     """Within the block, importing these fails unless they are already loaded."""
     finder = _Absent(names)
-    sys.meta_path.insert(0, finder)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, finder)
     try:
         yield
     finally:
-        sys.meta_path.remove(finder)  # type: ignore[arg-type]
+        sys.meta_path.remove(finder)

@@ -49,8 +49,8 @@ class Examples:
         if tag_set.task != "spans" or lengths.sum() > len(self.tags) / 2:
             return self  # chunks and single tags cannot stand in for each other
 
-        swapped = np.flatnonzero(random.random(len(spans)) < rate)
-        swapped, donors = _match(spans.labels, swapped, np.arange(len(spans)), random)
+        drawn = np.flatnonzero(random.random(len(spans)) < rate)
+        swapped, donors = _match(spans.labels, drawn, np.arange(len(spans)), random)
 
         sources, counts = np.arange(len(self.tags)), np.ones(len(self.tags), np.int64)
         counts[ranges(spans.starts[swapped], lengths[swapped])] = 0
