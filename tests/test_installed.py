@@ -68,7 +68,8 @@ def test_the_portable_runner_with_a_worker_that_has_only_the_wheel(cli, image, t
     pool = [image[0] / "python", "-m", "apache_beam.runners.worker.worker_pool_main", "--service_port", str(workers)]
     flags = ["--runner", "PortableRunner", "--job_endpoint", f"localhost:{jobs}"]
     flags += ["--environment_type", "EXTERNAL", "--environment_config", f"localhost:{workers}"]
-    with serving(service, jobs, cwd=tmp_path), serving(pool, workers, cwd=tmp_path):
+    only_the_wheel = os.environ | {"PATH": str(image[0])}  # the pool starts each worker as plain `python`
+    with serving(service, jobs, cwd=tmp_path), serving(pool, workers, cwd=tmp_path, env=only_the_wheel):
         result = run(*COMMAND, "label", source, tmp_path / "portable", *models, *flags, timeout=300)
     assert result.returncode == 0, result.stderr
     assert read_output(tmp_path / "portable").equals(read_output(tmp_path / "local"))
