@@ -57,7 +57,7 @@ def test_stored_models_and_outputs_still_open(cli, stored, tmp_path):
     tagbeam.to_onnx(stored / "model", tmp_path / "again.onnx")
     for model in (stored / "model", tmp_path / "again.onnx"):
         spans = tagbeam.load(model).label(expected["text"])
-        assert list(map(found, spans)) == list(map(found, expected["model"].to_pylist()))
+        assert [row and found(row) for row in spans] == [row and found(row) for row in expected["model"].to_pylist()]
 
     output = shutil.copytree(stored / "output", tmp_path / "output")
     folder = OutputFolder(Location.parse(output))

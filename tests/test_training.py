@@ -110,12 +110,14 @@ def test_fine_tuning_adds_tags(cli, toy_model, tmp_path):
     assert found(spans) == [("LOC", "Paris"), ("LOC", "Berlin"), ("DAY", "Monday")]
 
 
-@pytest.mark.parametrize("preset", ["default", "rei"])
-def test_error_detection(tmp_path, preset):
+@pytest.mark.parametrize(("preset", "rate"), [("default", 0.03), ("rei", 1.0)])
+def test_error_detection(tmp_path, preset, rate):
     chance = random.Random(0)
     verbs = [chance.choice(["goes", "goes", "go"]) for _ in range(300)]
     write_conll(tmp_path / "train", [[("She", "c"), (verb, "ci"[verb == "go"]), ("home", "c")] for verb in verbs])
-    folder = tagbeam.train(tmp_path / "train", tmp_path / "m", preset=preset, epochs=3, **TINY)
+    folder = tagbeam.train(
+        tmp_path / "train", tmp_path / "m", preset=preset, epochs=3, **TINY | {"learning_rate": rate}
+    )
     assert json.loads((folder / "history.json").read_text())["metric"] == "F0.5"
     assert not description(folder)["settings"]["crf"]
     assert [found(spans) for spans in tagbeam.load(folder).label(["She go home", "She goes home"])] == [
