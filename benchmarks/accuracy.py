@@ -25,8 +25,7 @@ from tagbeam.training.sources import Reader
 FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
 LANGUAGES |= {"ud-fi-tdt": "fi"}
-CORPORA = ["conll2000", "conll2002-es", "conll2002-nl", "germeval2014", "fce", "ud-fi-tdt", "wnut17"]
-SHORT = ["udt-es", "udt-de", "ud-en-ewt", "bc5cdr-chem"]  # no published score is at stake, so they get a short schedule
+CORPORA = ["conll2000", "fce", *LANGUAGES, "ud-en-ewt", "bc5cdr-chem", "wnut17"]
 VARIANTS = {
     f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 3, "features": features, "crf": crf}
     for features in ("word", "byte", "both")
@@ -44,7 +43,6 @@ RUNS = {
     **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
     **{corpus: Run(corpus) for corpus in CORPORA},
     **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
-    **{corpus: Run(corpus, {"epochs": 5}) for corpus in SHORT},
     "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
     "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
     "paper": Run("conll2003-en", {"preset": "paper", "epochs": 20}),
