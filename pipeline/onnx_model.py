@@ -15,7 +15,8 @@ from tagbeam.schemas.model_info import INFO_KEY, OUTPUTS, STEPWISE_INPUT, VOCABU
 from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input
 from tagbeam.schemas.tags import Prediction
 
-_GPU_CALLS = threading.BoundedSemaphore(4)  # per process: enough to keep the card busy between calls
+_GPU_CALLS = 4  # at once in a process: enough to keep the card busy between calls
+_GPU_TURNS = threading.BoundedSemaphore(_GPU_CALLS)
 _GPU_BYTES_PER_TOKEN = 8_000  # for one call, with cuDNN's workspace and room for the arena to fragment
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate", "alloc_failed", "bad_alloc")
 
@@ -38,7 +39,7 @@ class CallLimits:
                 lanes=max(32, min(384, 18_000 // tag_count)), tokens=int(400_000 / cost), words=40_000, stepwise=True
             )
         # A step costs the same launches whatever its width, so the grid is wide and short.
-        tokens = min(2_500_000, int((gpu_memory() or 16 << 30) / 4 / _GPU_BYTES_PER_TOKEN / cost**0.5))
+        tokens = min(2_500_000, int((gpu_memory() or 16 << 30) / _GPU_CALLS / _GPU_BYTES_PER_TOKEN / cost**0.5))
         return cls(lanes=32_768, tokens=tokens, words=tokens // 16, stepwise=False)
 
 
@@ -58,7 +59,7 @@ class OnnxModel:
             reason = "it lacks tagbeam's metadata" if isinstance(error, KeyError) else str(error)
             raise TagbeamError(f"{source} is not a model made by `tagbeam export`: {reason}") from None
         self.limits = CallLimits.for_device(self.device, len(self.info.tag_set.names))
-        self._turn = _GPU_CALLS if self.device == "cuda" else contextlib.nullcontext()
+        self._turn = _GPU_TURNS if self.device == "cuda" else contextlib.nullcontext()
         if self.device == "cuda":
             try:  # cuDNN loads at the first call
                 self.predict(Sentences.encode(pa.array(["a"]), np.array([0, 1])))

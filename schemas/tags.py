@@ -23,6 +23,11 @@ def is_prefixed(tag: str) -> bool:
     return _PREFIXED.fullmatch(tag) is not None
 
 
+def is_typed(tag: str) -> bool:
+    """True of `B-PER`, and not of a bare `B`, which may be a word or a part of speech."""
+    return is_prefixed(tag) and len(tag) > 2
+
+
 def guess_task(counts: Mapping[str, int]) -> Task:
     """The task that these tag counts most likely come from."""
     total = sum(counts.values())

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Ints
-from tagbeam.schemas.tags import is_prefixed
+from tagbeam.schemas.tags import is_typed
 from tagbeam.training.corpus import Corpus
 from tagbeam.training.text_files import read_lines
 
@@ -39,7 +39,7 @@ class Columns:
 
     def _holds_spans(self, column: int) -> bool:
         tags = Counter(row[column].strip() for row in self.rows)
-        marked = sum(count for tag, count in tags.items() if tag == "O" or (is_prefixed(tag) and len(tag) > 2))
+        marked = sum(count for tag, count in tags.items() if tag == "O" or is_typed(tag))
         return marked > 0.9 * len(self.rows)
 
     def default_tag_column(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ModelInfo, TokenizerSettings
 from tagbeam.schemas.ragged import string_bytes
-from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed
+from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed, is_typed
 from tagbeam.training.corpus import Corpus, check_tag_count
 from tagbeam.training.sources import Reader
 from tagbeam.training.tokenizer_fit import fit_tokenizer
@@ -69,7 +69,7 @@ def model_tags(train: Corpus, task: Task | None, error_tag: str | None, inherite
     if len(written.names) < 2 or not written.labels:
         raise TagbeamError(f"There is nothing to learn from the tags {shown}. Choose another column with --tag-column.")
     [(commonest, _)] = train.tag_counts().most_common(1)
-    typed = [name for name in written.names if is_prefixed(name) and len(name) > 2]
+    typed = [name for name in written.names if is_typed(name)]
     if (
         not task
         and commonest not in OUTSIDE_TAGS
