@@ -12,6 +12,7 @@ from pathlib import Path
 import tagbeam
 from benchmarks.corpora import corpus_file, vectors_file
 from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
+from tagbeam.training.settings import LEAN
 from tagbeam.training.sources import Reader
 
 # The vectors are most of the file, and these keep it under 8 MB.
@@ -55,7 +56,7 @@ def main(name: str) -> None:
     else:
         train, dev = corpus_file("ud-en-ewt", "train"), corpus_file("ud-en-ewt", "dev")
         settings = {"epochs": 24}
-    options = {"dev": dev, "vectors": vectors_file("en"), **RECIPE, **SIZE, **settings}
+    options = {"dev": dev, "vectors": vectors_file("en"), **LEAN, **RECIPE, **SIZE, **settings}
     folder = tagbeam.train(train, work / name, **options)
     shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
 

@@ -1,5 +1,6 @@
 import itertools
 import json
+import math
 import random
 
 import numpy as np
@@ -9,6 +10,7 @@ from helpers import PEOPLE, PLACES, TINY, found, toy_sentences, toy_texts, write
 import tagbeam
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.examples import Examples
+from tagbeam.training.model_folder import TrainedModel
 from tagbeam.training.sources import Reader
 from tagbeam.training.teachers import OwnTeacher
 from tagbeam.training.trainer import Trainer
@@ -50,6 +52,22 @@ def test_an_interrupted_run_resumes_to_the_same_model(cli, toy_files, toy_model,
     assert "already holds another model" in cli(*command, "--seed", 2).err
     assert cli(*command, "--seed", 2, "--overwrite").status == 0
     assert weights(tmp_path) != weights(toy_model)
+
+
+def test_the_model_kept_is_the_running_average_of_the_steps(toy_files, tmp_path, monkeypatch):
+    biases, run_epoch = [], Trainer.run_epoch
+
+    def watched(trainer, epoch, on_progress):
+        return run_epoch(trainer, epoch, lambda _: biases.append(trainer.tagger.output.bias.detach().numpy().copy()))
+
+    monkeypatch.setattr(Trainer, "run_epoch", watched)
+    options = {"dev": toy_files[1], "epochs": 2, "calibrate": False, **TINY, "batch_sentences": 10, "least_steps": 0}
+    folder = tagbeam.train(toy_files[0], tmp_path, **options)
+    steps = len(biases) // 2 * description(folder)["training"]["best_epoch"]
+    weights_of_steps = [math.comb(step, 9) for step in range(steps)]  # the closed form of moving by 10 / step
+    expected = np.average(biases[:steps], axis=0, weights=weights_of_steps)
+    assert TrainedModel.load(folder).tagger.output.bias.detach().numpy() == pytest.approx(expected, abs=1e-5)
+    assert biases[steps - 1] != pytest.approx(expected, abs=1e-5)
 
 
 def test_flags_win_over_the_file_and_the_file_over_the_preset(cli, toy_files, tmp_path):

@@ -130,10 +130,10 @@ class Run:
             seconds = time.perf_counter() - started
             if not math.isfinite(loss):
                 raise TagbeamError(f"Training diverged in epoch {done + 1}. Try a lower --learning-rate.")
-            epoch = Epoch(done + 1, loss, dev.score(model.tagger).headline, seconds, len(train.tokens) / seconds)
+            epoch = Epoch(done + 1, loss, dev.score(trainer.result).headline, seconds, len(train.tokens) / seconds)
             history.epochs.append(epoch)
             if history.best is epoch:
-                best = copy_parameters(model.tagger)
+                best = copy_parameters(trainer.result)
             checkpoint.save(trainer, best, history)
             Location.parse(self.out / HISTORY_FILE).write(history.to_json().encode())
             self.say(

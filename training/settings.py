@@ -33,9 +33,9 @@ class Settings:
     word_size: int = _setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
     word_units: int = _setting(96, "word LSTM units in each direction", least=1, most=1024)
     mixer_size: int = _setting(
-        128, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
+        192, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
     )
-    tanh_size: int = _setting(0, "size of a tanh layer before the tags; 0 for none", most=1024)
+    tanh_size: int = _setting(96, "size of a tanh layer before the tags; 0 for none", most=1024)
     spelling_gate: bool = _setting(False, "mix spelling and word vector through a gate, with a cosine loss")
 
     max_vectors: int = _setting(0, "keep only the first N pretrained vectors; 0 for all")
@@ -44,7 +44,7 @@ class Settings:
     lower_fallback: bool = _setting(True, "look a word up in lower case if cased vectors lack it")
     fit_tokenizer: bool = _setting(True, "adapt the tokenizer for raw text to the training data's tokens")
 
-    epochs: int = _setting(20, "passes over the training data", least=1)
+    epochs: int = _setting(28, "passes over the training data", least=1)
     patience: int = _setting(0, "stop after N epochs without a better dev score; 0 for never")
     batch_sentences: int = _setting(64, "sentences in a step", least=1)
     least_steps: int = _setting(100, "on small data, shrink batches until an epoch has N steps")
@@ -52,17 +52,18 @@ class Settings:
     learning_rate: float = _setting(0.006, "the highest learning rate")
     schedule: str = _setting("cooldown", "how the rate falls", choices=("cooldown", "inverse", "constant"))
     clip: float = _setting(5.0, "largest gradient norm; 0 for no limit")
+    average: bool = _setting(True, "score and keep a running average of the weights, which is steadier on dev")
     bfloat16: bool = _setting(True, "train in bfloat16 on CPUs that have it")
     seed: int = _setting(1, "the random seed", most=2**32)
 
     byte_dropout: float = _share(0.2, "dropout on byte vectors")
-    input_dropout: float = _share(0.3, "dropout on a word's features")
-    mixer_dropout: float = _share(0.3, "dropout after the mixer")
+    input_dropout: float = _share(0.2, "dropout on a word's features")
+    mixer_dropout: float = _share(0.4, "dropout after the mixer")
     recurrent_dropout: float = _share(0.2, "dropout on the word LSTM's recurrent weights")
     output_dropout: float = _share(0.3, "dropout after the word LSTM")
     unknown_rate: float = _share(0.15, "share of tokens whose word vector is swapped for the unknown one")
     spelling_dropout: float = _share(0.15, "share of tokens whose spelling is hidden")
-    mention_swap: float = _share(0.25, "share of entities swapped for another of their type in each epoch")
+    mention_swap: float = _share(0.15, "share of entities swapped for another of their type in each epoch")
     made_up_errors: float = _share(0.0, "error detection: chance of each kind of made-up error at a right token")
     recase_rate: float = _share(0.0, "share of sentences put in upper or lower case in each epoch")
     consistency: float = _setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
@@ -95,6 +96,17 @@ SHAPE = (
     *("features", "crf", "constrained", "byte_size", "byte_units"),
     *("word_size", "word_units", "mixer_size", "tanh_size", "spelling_gate"),
 )
+
+# Beneath the other presets and error detection: a smaller network than the default's, and a shorter run.
+LEAN: dict[str, Any] = {
+    "mixer_size": 128,
+    "tanh_size": 0,
+    "input_dropout": 0.3,
+    "mixer_dropout": 0.3,
+    "mention_swap": 0.25,
+    "epochs": 20,
+    "average": False,
+}
 
 _NO_EXTRAS = {
     "constrained": False,
@@ -202,7 +214,9 @@ def choose_settings(
         close = difflib.get_close_matches(name, names, 1)
         raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
     if inherited is None:
-        return Settings(**(ERROR_DEFAULTS if task == "errors" else {}) | chosen)
+        if task == "errors":
+            return Settings(**LEAN | ERROR_DEFAULTS | chosen)
+        return Settings(**(LEAN if preset not in (None, "default") else {}) | chosen)
 
     for name in SHAPE:
         if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):

@@ -1,6 +1,8 @@
 """One epoch of gradient steps, for every preset."""
 
+import copy
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from tagbeam.training.model import Tagger, as_tensors, has_fast_bfloat16
 
 # A GPU takes as long for a wide step as for a narrow one, so there the longest sentence alone sets the height.
 _LANES = {"cpu": 64, "cuda": 4096}
+_AVERAGED_SHARE = 0.1  # the average reaches back over about this share of the steps so far
 
 
 class Trainer:
@@ -31,11 +34,19 @@ class Trainer:
         if settings.lm_weight:
             self.modules["language_model"] = losses.LanguageModel(settings.word_units, examples.word_classes)
         parameters = list(self.modules.to(device).parameters())
+        if settings.average:
+            # The buffers never change, and the frozen vectors among them are most of a model.
+            self.modules["average"] = copy.deepcopy(tagger, {id(buffer): buffer for buffer in tagger.buffers()})
         self.optimiser = (
             torch.optim.Adam(parameters, fused=True)
             if settings.optimiser == "adam"
             else torch.optim.Adadelta(parameters, rho=0.95)
         )
+
+    @property
+    def result(self) -> Tagger:
+        """The tagger to score and keep."""
+        return cast(Tagger, self.modules["average"]) if self.settings.average else self.tagger
 
     def run_epoch(self, epoch: int, on_progress: Callable[[float], None]) -> float:
         """Train for the epoch with this index, and return the loss per sentence.
@@ -64,8 +75,15 @@ class Trainer:
             self.optimiser.step()
             total += loss.detach()
             done += len(batch.sentences)
+            if settings.average:
+                self._update_average(len(batch.sentences) / (epoch * count + done))
             on_progress(epoch + done / count)
         return float(total) / count
+
+    @torch.no_grad()
+    def _update_average(self, step_share: float) -> None:
+        for average, latest in zip(self.result.parameters(), self.tagger.parameters(), strict=True):
+            average.lerp_(latest, min(1.0, step_share / _AVERAGED_SHARE))
 
     def _loss(self, examples: Examples) -> Tensor:
         settings = self.settings
