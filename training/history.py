@@ -48,7 +48,7 @@ def plot_histories(runs: Mapping[str, History], destination: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
     scores, losses = figure.subplots(1, 2)
     for name, history in runs.items():
         numbers = [epoch.number for epoch in history.epochs]
@@ -56,7 +56,7 @@ def plot_histories(runs: Mapping[str, History], destination: Path) -> None:
         scores.plot(numbers, [epoch.dev_score for epoch in history.epochs], marker=".", label=label)
         losses.plot(numbers, [epoch.loss for epoch in history.epochs], marker=".")
     scores.set_ylabel("dev " + " or ".join(sorted({history.metric for history in runs.values()})))
-    scores.legend(title="best epoch", fontsize="small")
+    figure.legend(title="best dev score", fontsize="small", loc="outside lower center", ncols=3)
     losses.set(ylabel="training loss per sentence", yscale="log")
     for axes in (scores, losses):
         axes.set_xlabel("epoch")
