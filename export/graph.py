@@ -48,9 +48,12 @@ class _Network:
         words = self._words()
         if self.tagger.mixer:
             words = op("Concat", words, op("Relu", self._linear("mixer", words)), axis=1)
-        forward, backward = self._lstm("lstm")(words, "tokens", projection)
-        scores = op("Add", op("Add", forward, backward), self.weights[f"{first}.bias"])
-        return self._linear("output", op("Tanh", scores)) if self.tagger.tanh else scores
+
+        def finish(projected: str) -> str:
+            scores = op("Add", projected, self.weights[f"{first}.bias"])
+            return self._linear("output", op("Tanh", scores)) if self.tagger.tanh else scores
+
+        return self._lstm("lstm").joined(words, "tokens", projection, finish)
 
     def _words(self) -> str:
         op = self.graph.op

@@ -1,5 +1,6 @@
 """A BiLSTM over lanes, in two forms that share their weights."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -28,24 +29,46 @@ class LaneLSTM:
         self.state_weight = graph.constant(by_gate(state_weight))
         self.bias = graph.constant(by_gate(bias)[..., 0])
 
-    def __call__(self, rows: str, grid: str, projection: Floats | None = None) -> list[str]:
-        """The forward and backward outputs, `[time, lanes, size]`, for a grid of indices into `rows`.
-
-        `projection` is `[2, units, size]`. A separator's index, -1, finds the row that is added here.
-        """
-        graph = self.graph
-        separator = np.zeros((1, self.inputs + self.padding), np.float32)
-        separator[0, -1] = 1
-        rows = graph.op("Concat", graph.op("Pad", rows, [0, 0, 0, self.padding]), separator, axis=0)
-        projections = [None, None] if projection is None else [graph.constant(matrix) for matrix in projection]
-        return graph.choose(
+    def __call__(self, rows: str, grid: str) -> list[str]:
+        """The forward and backward outputs, `[time, lanes, units]`, for a grid of indices into `rows`."""
+        rows = self._with_separator(rows)
+        return self.graph.choose(
             STEPWISE_INPUT,
-            lambda: [self._stepwise(rows, grid, direction, projections[direction]) for direction in (0, 1)],
-            partial(self._operator, rows, grid, projections),
+            lambda: [self._stepwise(rows, grid, direction, lambda output: output) for direction in (0, 1)],
+            partial(self._operator, rows, grid),
             [(FLOAT, 3)] * 2,
         )
 
-    def _operator(self, rows: str, grid: str, projections: list[str] | list[None]) -> list[str]:
+    def joined(self, rows: str, grid: str, projection: Floats, finish: Callable[[str], str]) -> str:
+        """`finish` of the sum of both directions' outputs, each times its `[units, size]` half of `projection`.
+
+        Stepwise, all of it happens inside the backward pass, so that only one grid of `size` is ever held.
+        """
+        op, rows = self.graph.op, self._with_separator(rows)
+        matrices = [self.graph.constant(matrix) for matrix in projection]
+
+        def project(forward: str) -> str:
+            return op("MatMul", forward, matrices[0])
+
+        def join(backward: str, projected: str) -> str:
+            return finish(op("Add", projected, op("MatMul", backward, matrices[1])))
+
+        def stepwise() -> list[str]:
+            return [self._stepwise(rows, grid, 1, join, self._stepwise(rows, grid, 0, project))]
+
+        def operator() -> list[str]:
+            forward, backward = self._operator(rows, grid)
+            return [join(backward, project(forward))]
+
+        return self.graph.choose(STEPWISE_INPUT, stepwise, operator, [(FLOAT, 3)])[0]
+
+    def _with_separator(self, rows: str) -> str:
+        """A separator's index, -1, finds the row that is added here."""
+        separator = np.zeros((1, self.inputs + self.padding), np.float32)
+        separator[0, -1] = 1
+        return self.graph.op("Concat", self.graph.op("Pad", rows, [0, 0, 0, self.padding]), separator, axis=0)
+
+    def _operator(self, rows: str, grid: str) -> list[str]:
         """The LSTM operator, which is cuDNN on a GPU."""
         op = self.graph.op
         outputs = op(
@@ -57,10 +80,13 @@ class LaneLSTM:
             direction="bidirectional",
             hidden_size=self.units,
         )
-        return [self._project(op("Gather", outputs, way, axis=1), matrix) for way, matrix in enumerate(projections)]
+        return [op("Gather", outputs, direction, axis=1) for direction in (0, 1)]
 
-    def _stepwise(self, rows: str, grid: str, direction: int, projection: str | None) -> str:
-        """Two to four times as fast on CPU: the input's share of each gate is computed once per row, not per cell."""
+    def _stepwise(self, rows: str, grid: str, direction: int, emit: Callable[..., str], *beside: str) -> str:
+        """Two to four times as fast on CPU: the input's share of each gate is computed once per row, not per cell.
+
+        `emit` gets each step's output, and that step's part of each grid in `beside`.
+        """
         op = self.graph.op
 
         def gate_parts(weight: str) -> list[str]:
@@ -72,18 +98,16 @@ class LaneLSTM:
         ]
         state_weights = gate_parts(self.state_weight)
 
-        def step(hidden: str, cell: str, indices: str) -> list[str]:
+        def step(hidden: str, cell: str, indices: str, *parts: str) -> list[str]:
             def gate(number: int, activation: str) -> str:
                 from_input = op("Gather", tables[number], indices)
                 return op(activation, op("Gemm", hidden, state_weights[number], from_input, transB=1))
 
             cell = op("Add", op("Mul", gate(2, "Sigmoid"), cell), op("Mul", gate(0, "Sigmoid"), gate(3, "Tanh")))
             output = op("Mul", gate(1, "Sigmoid"), op("Tanh", cell))
-            return [output, cell, self._project(output, projection)]
+            return [output, cell, emit(output, *parts)]
 
         shape = op("Concat", op("Shape", grid, start=1), [self.units], axis=0)
         states = {op("ConstantOfShape", shape): (FLOAT, 2) for _ in range(2)}
-        return self.graph.scan(step, states, {grid: (INT32, 1)}, [(FLOAT, 2)], reverse=direction == 1)[-1]
-
-    def _project(self, outputs: str, matrix: str | None) -> str:
-        return outputs if matrix is None else self.graph.op("MatMul", outputs, matrix)
+        inputs = {grid: (INT32, 1)} | dict.fromkeys(beside, (FLOAT, 2))
+        return self.graph.scan(step, states, inputs, [(FLOAT, 2)], reverse=direction == 1)[-1]
