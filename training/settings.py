@@ -214,9 +214,9 @@ def choose_settings(
         close = difflib.get_close_matches(name, names, 1)
         raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
     if inherited is None:
-        if task == "errors":
-            return Settings(**LEAN | ERROR_DEFAULTS | chosen)
-        return Settings(**(LEAN if preset not in (None, "default") else {}) | chosen)
+        for_task = ERROR_DEFAULTS if task == "errors" else {}
+        is_default_recipe = preset in (None, "default") and not for_task
+        return Settings(**({} if is_default_recipe else LEAN) | for_task | chosen)
 
     for name in SHAPE:
         if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):
