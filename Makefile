@@ -15,17 +15,18 @@ demo: .venv/runtime
 test: .venv/tools
 	$(BIN)/python -m pytest
 
-# mypy cannot follow the package mapping in pyproject.toml, so it reads a tree of links.
+# mypy and import-linter cannot follow the package mapping in pyproject.toml, so they read a tree of links.
 lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/tagbeam
 	ln -s "$(CURDIR)"/tagbeam/* $(foreach part,schemas pipeline training export,"$(CURDIR)/$(part)") build/typed/tagbeam/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tagbeam
+	cd build/typed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache --no-logo
 
 # Both steps skip themselves where there is no GPU.
 cuda: .venv/tools
-	$(BIN)/python -m pytest tests/test_cuda.py
+	$(BIN)/python -m pytest tests/pipeline/annotators/test_cuda.py
 	$(BIN)/python -m benchmarks.cuda
 
 .venv/runtime: pyproject.toml constraints.txt

@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 import tagbeam
 from benchmarks.corpora import corpus_file, vectors_file
 from benchmarks.timing import save_tokens
-from tagbeam.pipeline.onnx_model import OnnxModel
+from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.schemas.model_info import ONNX_FILE
 from tagbeam.terminal import table
-from tagbeam.training.evaluation import Gold
-from tagbeam.training.history import History, plot_histories
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.fit.history import History, plot_histories
+from tagbeam.training.scoring.evaluation import Gold
 
 FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}

@@ -4,13 +4,13 @@ import numpy as np
 
 import tagbeam
 from benchmarks.corpora import corpus_file, f1, paragraphs
-from tagbeam.pipeline.model_files import locate_model
-from tagbeam.pipeline.onnx_model import OnnxModel
+from tagbeam.pipeline.annotators.catalogue import locate_model
+from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.schemas.ragged import offsets_of
 from tagbeam.schemas.tags import TagSet
-from tagbeam.training.evaluation import evaluate
-from tagbeam.training.scores import Counts
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.scoring.evaluation import evaluate
+from tagbeam.training.scoring.scores import Counts
 
 
 def from_gold_tokens(name: str, corpus: str) -> dict[str, float]:

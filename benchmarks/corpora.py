@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagbeam.training.text_files import read_lines
+from tagbeam.training.data.text_files import read_lines
 
 
 def data_folder() -> Path:

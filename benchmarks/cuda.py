@@ -12,13 +12,13 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.timing import count_tokens, labelling, novels, run_once, save, seconds_of, start_up
-from tagbeam.pipeline.beam_launch import Launcher
-from tagbeam.pipeline.machine import usable_cores
-from tagbeam.pipeline.onnx_model import CallLimits
-from tagbeam.pipeline.options import JobOptions
-from tagbeam.pipeline.plan import make_plan
-from tagbeam.pipeline.runtime import resolve_device
-from tagbeam.pipeline.tasks import Watcher
+from tagbeam.pipeline.annotators.onnx_model import CallLimits
+from tagbeam.pipeline.beam.launch import Launcher
+from tagbeam.pipeline.job.options import JobOptions
+from tagbeam.pipeline.job.plan import make_plan
+from tagbeam.pipeline.job.tasks import Watcher
+from tagbeam.pipeline.system.hardware import usable_cores
+from tagbeam.pipeline.system.onnx_sessions import resolve_device
 
 _FILE_ROWS = 60_000
 _CARD_BYTES = 80 << 30
@@ -44,8 +44,8 @@ def host_alone(workers: int) -> float:
     source, tokens = write_copies(max(1, workers // 2))
     with tempfile.TemporaryDirectory() as folder:
         plan = make_plan(str(source), folder, JobOptions(device="cpu", workers=workers))
-        model = plan.engine.models["ner"]
-        with patch("tagbeam.pipeline.onnx_model.gpu_memory", lambda: _CARD_BYTES):
+        model = plan.loaded.models["ner"]
+        with patch("tagbeam.pipeline.annotators.onnx_model.gpu_memory", lambda: _CARD_BYTES):
             limits = CallLimits.for_device("cuda", len(model.info.tag_set.names))
         with patch.multiple(model, limits=limits, _session=SimpleNamespace(run=instant_graph)):
             return tokens / seconds_of(lambda: Launcher.from_flags([]).run(plan, Watcher(), print))

@@ -11,13 +11,13 @@ from types import SimpleNamespace
 import numpy as np
 import pyarrow.parquet as pq
 
-from tagbeam.pipeline.labeller import Labeller
-from tagbeam.pipeline.text_column import as_binary, text_depth
+from tagbeam.pipeline.tables.labeller import Labeller
+from tagbeam.pipeline.text.text_column import as_binary, text_depth
 from tagbeam.schemas.lanes import SEPARATOR
 from tagbeam.schemas.model_info import ModelInfo
 from tagbeam.schemas.model_input import Sentences, model_input
 from tagbeam.schemas.tags import Prediction, TagSet
-from tagbeam.training.corpus import Corpus
+from tagbeam.training.data.corpus import Corpus
 
 
 def crf_features(sentences: Sentences):
@@ -59,7 +59,7 @@ def crfsuite(path: str, batch: int):
 
 
 def bert(name: str, batch: int):
-    from tagbeam.training.teachers import TransformerTeacher
+    from tagbeam.training.distill.teachers import TransformerTeacher
 
     teacher = TransformerTeacher(name, "auto" if batch > 10_000 else "cpu")
     teacher.batch_pieces = batch
@@ -70,8 +70,8 @@ def pytorch(folder: str, batch: int):
     import torch
 
     from tagbeam.training import crf
-    from tagbeam.training.model import as_tensors
-    from tagbeam.training.model_folder import TrainedModel
+    from tagbeam.training.network.model import as_tensors
+    from tagbeam.training.network.model_folder import TrainedModel
 
     model = TrainedModel.load(Path(folder))
 

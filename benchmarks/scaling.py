@@ -14,7 +14,7 @@ from benchmarks.timing import WORK, count_tokens, labelling, novels, run_once, s
 from tagbeam.schemas.model_info import ONNX_FILE
 from tagbeam.schemas.tags import TagSet
 from tagbeam.terminal import table
-from tagbeam.training.model_folder import TrainedModel
+from tagbeam.training.network.model_folder import TrainedModel
 
 ROWS, ROUNDS = 45_000, 2
 

@@ -29,7 +29,7 @@ from benchmarks.timing import (
     start_up,
 )
 from tagbeam.terminal import table
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
 
 NOVEL_ROWS = 75_000  # about 5M tokens
 THREE_TYPES, FOUR_TYPES = ("PER", "ORG", "LOC"), ("PER", "ORG", "LOC", "MISC")

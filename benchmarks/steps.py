@@ -15,11 +15,13 @@ import pyarrow as pa
 
 from benchmarks.timing import corpora, novels, save, seconds_of
 from tagbeam.export.builder import FLOAT, Builder
-from tagbeam.pipeline import labeller, onnx_model, tasks
-from tagbeam.pipeline.model_files import locate_model
-from tagbeam.pipeline.options import JobOptions
-from tagbeam.pipeline.plan import make_plan
-from tagbeam.pipeline.runtime import onnxruntime, open_session
+from tagbeam.pipeline.annotators import onnx_model
+from tagbeam.pipeline.annotators.catalogue import locate_model
+from tagbeam.pipeline.job import tasks
+from tagbeam.pipeline.job.options import JobOptions
+from tagbeam.pipeline.job.plan import make_plan
+from tagbeam.pipeline.system.onnx_sessions import onnxruntime, open_session
+from tagbeam.pipeline.tables import labeller
 from tagbeam.terminal import table
 
 
@@ -56,7 +58,7 @@ def step_times(model: object, texts: pa.Array) -> dict[str, float]:
         plan = make_plan(str(save("steps", {"text": texts})), folder, JobOptions(models=model, device="cpu", workers=1))
         plan.start(local=True)
         started = time.process_time()
-        outcome = tasks.TaskRunner(plan.manifest.job, plan.folder, plan.engine, tasks.Watcher()).run(plan.pending)
+        outcome = tasks.TaskRunner(plan.manifest.job, plan.folder, plan.loaded, tasks.Watcher()).run(plan.pending)
         total = time.process_time() - started
     inner = {step: spent[step] for step in ("tokenize", "pack", "graph")}
     times = {"read": total - spent["label"] - spent["write"], **inner, "spans": spent["label"] - sum(inner.values())}

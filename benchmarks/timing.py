@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.corpora import corpus_file, data_folder
-from tagbeam.pipeline.tokenizer import tokenize
+from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.model_info import TokenizerSettings
-from tagbeam.training.corpus import Corpus
-from tagbeam.training.sources import Reader
-from tagbeam.training.text_files import read_lines
-from tagbeam.training.tokenizer_fit import Detokenized
+from tagbeam.training.data.corpus import Corpus
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.data.text_files import read_lines
+from tagbeam.training.data.tokenizer_fit import Detokenized
 
 TAGBEAM = str(Path(sys.executable).with_name("tagbeam"))
 WORK = Path("build/speed")

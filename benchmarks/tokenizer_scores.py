@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.corpora import Paragraph, corpus_file, f1, paragraphs
-from tagbeam.pipeline.tokenizer import tokenize
+from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.ragged import owners
 

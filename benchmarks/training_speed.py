@@ -10,9 +10,9 @@ import numpy as np
 
 import tagbeam
 from benchmarks.corpora import corpus_file, vectors_file
-from tagbeam.training.history import History
-from tagbeam.training.settings import choose_settings
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.fit.history import History
+from tagbeam.training.fit.settings import choose_settings
 
 _SENTENCES = 2000
 

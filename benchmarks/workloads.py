@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.timing import TAGBEAM, Command, count_tokens, labelling, measure, novels, run_once, save, start_up
-from tagbeam.pipeline.tokenizer import tokenize
+from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.terminal import table
 

@@ -4,15 +4,15 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from tagbeam.pipeline.runtime import open_session
+from tagbeam.pipeline.system.onnx_sessions import open_session
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.lanes import SEPARATOR
 from tagbeam.schemas.model_info import OUTPUTS, STEPWISE_INPUT
 from tagbeam.schemas.model_input import Sentences, model_input
 from tagbeam.schemas.ragged import offsets_of
-from tagbeam.training import crf
-from tagbeam.training.model import as_tensors
-from tagbeam.training.model_folder import TrainedModel
+from tagbeam.training.network import crf
+from tagbeam.training.network.model import as_tensors
+from tagbeam.training.network.model_folder import TrainedModel
 
 _TOLERANCE = 2e-3
 _UNUSUAL_WORDS = ["", ".", "Zürich", "1,234.5", "東京", "🙂", "Xqzzy" * 30]

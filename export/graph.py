@@ -9,7 +9,7 @@ from tagbeam.export.builder import BOOL, FLOAT, INT32, Builder
 from tagbeam.export.crf_graph import decode
 from tagbeam.export.lstm_graph import LaneLSTM
 from tagbeam.schemas.model_info import INFO_KEY, OUTPUTS, STEPWISE_INPUT, VOCABULARY_KEY
-from tagbeam.training.model_folder import TrainedModel
+from tagbeam.training.network.model_folder import TrainedModel
 
 _GRID = ["time", "lanes"]
 _INPUTS = {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tagbeam.export.check import check_export
 from tagbeam.export.graph import build_model
-from tagbeam.pipeline.storage import Location
+from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.training.model_folder import TrainedModel
+from tagbeam.training.network.model_folder import TrainedModel
 
 _MAX_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the vocabulary
 

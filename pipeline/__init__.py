@@ -1,1 +1,1 @@
-"""From Parquet to labelled Parquet. Only the `beam_*` modules import Beam."""
+"""From tables to labelled Parquet."""

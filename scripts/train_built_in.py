@@ -12,8 +12,8 @@ from pathlib import Path
 import tagbeam
 from benchmarks.corpora import corpus_file, vectors_file
 from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
-from tagbeam.training.settings import LEAN
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.fit.settings import LEAN
 
 # The vectors are most of the file, and these keep it under 8 MB.
 SIZE = {"max_vectors": 51_000, "new_words": 600, "tuned_words": 0}

@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from tagbeam.api.model import Model, Span, load
+    from tagbeam.api.training import distill, train
     from tagbeam.export.to_onnx import to_onnx
-    from tagbeam.labelling import Model, Span, load
-    from tagbeam.learning import distill, train
-    from tagbeam.pipeline.beam_transforms import LabelParquet, LabelTables
+    from tagbeam.pipeline.beam.transforms import LabelParquet, LabelTables
     from tagbeam.schemas.errors import TagbeamError
 
 __all__ = ["LabelParquet", "LabelTables", "Model", "Span", "TagbeamError", "distill", "load", "to_onnx", "train"]
 
 _HOMES = {
-    "LabelParquet": "pipeline.beam_transforms",
-    "LabelTables": "pipeline.beam_transforms",
-    "Model": "labelling",
-    "Span": "labelling",
+    "LabelParquet": "pipeline.beam.transforms",
+    "LabelTables": "pipeline.beam.transforms",
+    "Model": "api.model",
+    "Span": "api.model",
     "TagbeamError": "schemas.errors",
-    "distill": "learning",
-    "load": "labelling",
+    "distill": "api.training",
+    "load": "api.model",
     "to_onnx": "export.to_onnx",
-    "train": "learning",
+    "train": "api.training",
 }
 
 

@@ -11,7 +11,7 @@ import pytest
 from helpers import REPOSITORY
 
 from tagbeam.cli.arguments import build_parser
-from tagbeam.pipeline.model_files import locate_model
+from tagbeam.pipeline.annotators.catalogue import locate_model
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")), *REPOSITORY.glob("tagbeam/models/*.md")]
 

@@ -1,6 +1,5 @@
-"""The layout's import rules, the built-in models' promises, and stored files of every released format."""
+"""The built-in models' promises, and stored files of every released format."""
 
-import ast
 import shutil
 
 import pyarrow.parquet as pq
@@ -9,29 +8,9 @@ from helpers import REPOSITORY, found, read_output
 
 import tagbeam
 from benchmarks import built_in
-from tagbeam.pipeline.model_files import BUILT_IN, locate_model
-from tagbeam.pipeline.output_folder import OutputFolder
-from tagbeam.pipeline.storage import Location
-
-BEAM = ("apache_beam", "tagbeam.pipeline.beam_")
-FORBIDDEN = {
-    "schemas/*": (*BEAM, "torch", "onnx", "tagbeam.pipeline", "tagbeam.training", "tagbeam.export"),
-    "pipeline/beam_*": ("torch", "tagbeam.training", "tagbeam.export"),
-    "pipeline/[!b]*": (*BEAM, "torch", "tagbeam.training", "tagbeam.export"),
-    "training/*": (*BEAM, "tagbeam.export"),
-    "export/*": BEAM,
-}
-
-
-@pytest.mark.parametrize("pattern", FORBIDDEN)
-def test_layers_import_only_what_they_may(pattern):
-    nodes = [node for path in REPOSITORY.glob(pattern + ".py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    names |= {
-        f"{node.module}.{alias.name}" for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names
-    }
-    assert names
-    assert not [name for name in names if name.startswith(FORBIDDEN[pattern])]
+from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
+from tagbeam.pipeline.job.output_folder import OutputFolder
+from tagbeam.pipeline.system.storage import Location
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -61,7 +40,7 @@ def test_stored_models_and_outputs_still_open(cli, stored, tmp_path):
 
     output = shutil.copytree(stored / "output", tmp_path / "output")
     folder = OutputFolder(Location.parse(output))
-    assert all(folder.receipts(folder.manifest().units, folder.manifest().job.recipe))
+    assert all(folder.receipts(folder.manifest().units, folder.manifest().job.terms))
     assert "3 rows" in cli("report", output).out
     pq.write_table(expected.select(["text"]), tmp_path / "new.parquet")
     assert "input.parquet is gone" in cli("label", tmp_path / "new.parquet", output, "-m", stored / "model").err

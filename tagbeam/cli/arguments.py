@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 import tagbeam
-from tagbeam.training.settings import PRESETS, Settings
+from tagbeam.training.fit.settings import PRESETS, Settings
 
 _MODEL = "a built-in name (ner, pos), a .onnx file or a model folder"
 

@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.terminal import show
-from tagbeam.training.checks import CorpusFacts
-from tagbeam.training.sources import Reader
-from tagbeam.training.tokenizer_fit import fit_tokenizer
-from tagbeam.training.vectors import coverage_note, read_vectors
+from tagbeam.training.data.checks import CorpusFacts
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.data.tokenizer_fit import fit_tokenizer
+from tagbeam.training.data.vectors import coverage_note, read_vectors
 
 
 def check(arguments: Namespace) -> None:

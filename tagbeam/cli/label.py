@@ -7,11 +7,11 @@ import time
 from argparse import Namespace
 
 from tagbeam.cli.main import BAD_ROWS, FAILED
-from tagbeam.pipeline.beam_launch import Launcher
-from tagbeam.pipeline.options import JobOptions
-from tagbeam.pipeline.output_folder import Summary
-from tagbeam.pipeline.plan import Plan, make_plan
-from tagbeam.pipeline.tasks import Watcher
+from tagbeam.pipeline.beam.launch import Launcher
+from tagbeam.pipeline.job.options import JobOptions
+from tagbeam.pipeline.job.output_folder import Summary
+from tagbeam.pipeline.job.plan import Plan, make_plan
+from tagbeam.pipeline.job.tasks import Watcher
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.terminal import progress_bar, say, show, table
 
@@ -83,7 +83,7 @@ def _run(launcher: Launcher, plan: Plan) -> Summary | None:
 
         summary = launcher.run(plan, Watcher(advance), say)
     if launcher.local and rows:
-        where = f"on {plan.engine.device}, {plan.engine.pool.workers} workers"
+        where = f"on {plan.loaded.device}, {plan.loaded.pool.workers} workers"
         say(f"Labelled {rows:,} rows in {time.perf_counter() - started:.1f} s ({rate()} {where}).")
     return summary
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from tagbeam.cli.arguments import build_parser
-from tagbeam.pipeline.imports import as_if_absent
+from tagbeam.pipeline.system.library_tricks import as_if_absent
 from tagbeam.schemas.errors import TagbeamError, explaining_extras
 from tagbeam.terminal import say
 

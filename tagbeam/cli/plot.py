@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from tagbeam.terminal import say
-from tagbeam.training.history import History, plot_histories
+from tagbeam.training.fit.history import History, plot_histories
 
 
 def plot(arguments: Namespace) -> None:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from tagbeam.overview import read_overview
-from tagbeam.pipeline.storage import Location
-from tagbeam.report_page import render
+from tagbeam.pipeline.system.storage import Location
+from tagbeam.report.overview import read_overview
+from tagbeam.report.page import render
 from tagbeam.terminal import show, table
 
 

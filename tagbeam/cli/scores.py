@@ -3,12 +3,12 @@
 import json
 from argparse import Namespace
 
-from tagbeam.pipeline.model_files import locate_model
-from tagbeam.pipeline.onnx_model import OnnxModel
+from tagbeam.pipeline.annotators.catalogue import locate_model
+from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.terminal import say, show, table
-from tagbeam.training import evaluation
-from tagbeam.training.scores import Counts, Scores
-from tagbeam.training.sources import Reader
+from tagbeam.training.data.reader import Reader
+from tagbeam.training.scoring import evaluation
+from tagbeam.training.scoring.scores import Counts, Scores
 
 
 def evaluate(arguments: Namespace) -> None:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from rich.console import Console
 from rich.text import Text
 
-from tagbeam.labelling import load
+from tagbeam.api.model import load
 from tagbeam.terminal import printable
 
 _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")

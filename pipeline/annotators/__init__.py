@@ -1,0 +1,1 @@
+"""Tokens in, scored spans out."""

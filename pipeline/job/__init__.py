@@ -1,0 +1,1 @@
+"""A job and its output folder: planning, resuming and committing."""

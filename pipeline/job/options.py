@@ -1,0 +1,23 @@
+"""What a user asks of a labelling job."""
+
+from dataclasses import dataclass
+
+from tagbeam.pipeline.tables.options import TableOptions
+from tagbeam.schemas.errors import TagbeamError
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions(TableOptions):
+    """Those that apply to files as well."""
+
+    row_id: bool = False
+    limit: int | None = None
+    update: bool = False
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.limit is not None and self.limit < 1:
+            raise TagbeamError(f"--limit must be at least 1, not {self.limit}.")
+        if self.update and self.overwrite:
+            raise TagbeamError("Choose one of --update and --overwrite.")

@@ -1,0 +1,1 @@
+"""Finding inputs, cutting them into units, and reading those in batches."""

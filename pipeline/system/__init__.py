@@ -1,0 +1,1 @@
+"""The machine: storage, cores and cards, threads and processes."""

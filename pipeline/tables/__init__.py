@@ -1,0 +1,1 @@
+"""An Arrow table in, and a labelled one out."""

@@ -1,0 +1,21 @@
+"""Rows of any kind as tokens and sentences."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagbeam.pipeline.text.given_tokens import GivenTokens
+from tagbeam.pipeline.text.tokenizer import TextTokens, tokenize
+from tagbeam.schemas.model_info import TokenizerSettings
+from tagbeam.schemas.output import InputKind
+
+_ITEM_BREAK = "\u2029"  # between the items of a list of texts: one code point, and it always ends a sentence
+
+Tokens = TextTokens | GivenTokens
+
+
+def split_rows(rows: pa.Array, kind: InputKind, settings: TokenizerSettings) -> Tokens:
+    if kind in ("tokens", "document"):
+        return GivenTokens.from_rows(rows)
+    if kind == "texts":
+        rows = pc.binary_join(pa.ListArray.from_arrays(rows.offsets, rows.values.fill_null("")), _ITEM_BREAK)
+    return tokenize(rows, settings)

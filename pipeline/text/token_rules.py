@@ -1,0 +1,108 @@
+"""Where tokens start and end, as regular expressions over classes.
+
+Arrow runs them in RE2, without the GIL. No pattern looks more than a few words ahead, so time is linear in the text.
+"""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagbeam.pipeline.text.character_classes import ACCENT, CASELESS, ELLIPSIS, JOINER, LONG_DASH, STOP, SYMBOL
+from tagbeam.schemas.model_info import TokenizerSettings
+from tagbeam.schemas.ragged import Ints, as_strings, string_bytes
+
+TOKENIZER_VERSION = 1  # raise it when any text gets other tokens or sentences
+
+_OPEN, _CLOSE = "\x01", "\x02"
+_LETTER = f"[A-Za-z{CASELESS}{ACCENT}{JOINER}]"
+_WORD = f"[0-9_{_LETTER[1:]}+"
+
+TITLES = (
+    "Mr|Mrs|Ms|Dr|Drs|Prof|Sen|Rep|Gov|Gen|Col|Lt|Sgt|Capt|Maj|Adm|Rev|Hon|Pres|Messrs|Mme|Mlle|Sra|Mt|Ft|[vV]s|v|cf"
+)
+_ABBREVIATIONS = (
+    f"{TITLES}|mr|mrs|dr|St|st|Jr|Sr|Inc|inc|INC|Corp|CORP|Co|Ltd|LTD|Bros|Dept|dept|Univ|Assn|Ave|Blvd|Rd|Ste|"
+    "Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec|Mon|Tue|Tues|Wed|Thu|Thur|Thurs|Fri|"
+    "Calif|Fla|Conn|Mich|Minn|Colo|Ariz|Tenn|Okla|Va|Ga|Md|"
+    "etc|ect|approx|[eE]xt|[vV]ol|[fF]ig|Figs|Eq|pp|Nr|Nos|viz|Attn|Ph\\.D|bzw|usw|ca|vgl"
+)
+_PREFIXES = (
+    "e|re|co|un|de|ex|bi|non|pre|pro|anti|post|semi|mid|sub|mis|tri|vice|multi|inter|intra|ultra|neo|counter|over"
+)
+_ENDINGS = (
+    "com|org|net|edu|gov|info|io|ai|uk|de|fr|ca|au|nz|ru|docx?|xlsx?|pdf|ppt|html?|txt|jpe?g|gif|png|zip|exe|js|py"
+)
+_UNITS = "k|m|mm|cm|km|ft|mi|mg|kg|g|lbs?|oz|ml|[kmg]b|[mg]hz|mph|am|pm|hrs?|mins?|yrs?|bn|days?|weeks?|years?"
+
+
+@cache
+def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
+    """Pairs of pattern and replacement that put marks around each token. The first alternative that fits wins."""
+    joiners = "&" + "-" * (not settings.split_hyphens) + "/" * (not settings.split_slashes)
+    joiners += "'" * (not settings.split_apostrophes)
+    joiner = "[" + joiners.replace("-", r"\-") + "]"
+    word = f"{_WORD}(?:{joiner}{_WORD})*"
+    alternatives = [
+        r"""(?:(?i:https?|ftp)://|www\.|mailto:)[^\s<>"]*[^\s<>".,;:!?)\]'*]""",
+        rf"(?:{_WORD}(?:[.+'-]{_WORD}){{0,3}})?@{_WORD}(?:[.-]{_WORD})*",
+        rf"{_WORD}(?:[.-]{_WORD}){{0,3}}\.(?:{_ENDINGS}|{_ENDINGS.upper()})\b(?:/[\w/.%?=&#~-]*[\w/])?",
+        rf"#{_LETTER}{_WORD}",
+    ]
+    if not settings.split_abbreviations:
+        alternatives += [
+            r"[A-Za-z](?:\.[A-Za-z])+\b\.?",
+            rf"(?:{_ABBREVIATIONS}|[A-HJ-Z]{ACCENT}*)\.",
+            r"(?:b/c|w/o|[nN]/[aA]|c/o)\b|w/",
+        ]
+    if not settings.split_numbers:
+        number = r"\d+(?:[.,:]\d+)+"
+        alternatives += [
+            r"(?:(?:\d-)?(?:\d{3}[-/])?\d{3}-\d{4}|\d-\d{4}|\d{5}-\d{4}|\d{4}-\d\d-\d\d|\d\d?-\d\d?-\d{2,4})\b",
+            r"\d+/\d+/\d+|\d\d?/\d\d?\b|'\d\ds?\b",
+            rf"{_LETTER}*{number}(?:{_WORD})?(?:{joiner}{_WORD})*|\.\d+\b",
+        ]
+    if not settings.split_prefixes and settings.split_hyphens:
+        alternatives.append(rf"(?i:{_PREFIXES})-{word}")
+    if settings.split_clitics:
+        alternatives.append(r"(?i:'(?:s|m|d|re|ve|ll|em))\b")
+    alternatives += [
+        word,
+        r"[:;=]-?(?:\)+|\(+|[DPp]\b)|<3\b|\^_*\^",
+        rf"[.!?{ELLIPSIS}{STOP}]+|[-={LONG_DASH}]+|\*+|,+|\$+|<+|>+|\++|~+|#+|`+|''",
+        rf"{SYMBOL}(?:{ACCENT}|{JOINER}{SYMBOL}?)*|\S",
+    ]
+    rewrites = [("|".join(alternatives), rf"{_OPEN}\0{_CLOSE}")]
+
+    # Second thoughts: cuts inside a token. Each pattern has a group before the cut and one after.
+    cuts = []
+    if settings.split_clitics:
+        cuts += [
+            rf"(?i)([a-z{CASELESS}{ACCENT}]|[a-z]\d+)((?:n't|'s|'m|'d|'re|'ve|'ll){_CLOSE})",
+            rf"(?i)({_OPEN}(?:do|does|did|ca|wo|is|are|was|would|could|should|have))(nt{_CLOSE})",
+            rf"(?i)({_OPEN}can)(not{_CLOSE})|({_OPEN}(?:gon|wan))(na{_CLOSE})|({_OPEN}got)(ta{_CLOSE})"
+            rf"|({_OPEN}(?-i:i))((?:m|ve){_CLOSE})",
+        ]
+    if settings.split_units:
+        cuts.append(rf"(?i)({_OPEN}[\d.,:]+)((?:{_UNITS}){_CLOSE})")
+    for cut in cuts:
+        pairs = range(1, 2 * cut.count(")|(") + 3, 2)
+        before, after = ("".join(rf"\{group + side}" for group in pairs) for side in (0, 1))
+        rewrites.append((cut, before + _CLOSE + _OPEN + after))
+    return rewrites
+
+
+def find_tokens(classes: pa.Array, settings: TokenizerSettings) -> tuple[Ints, Ints]:
+    """Each token's start and end, counted in characters through all the classes.
+
+    >>> find_tokens(pa.array(["don't ", "go."]), TokenizerSettings())
+    (array([0, 2, 6, 8]), array([2, 5, 8, 9]))
+    """
+    for pattern, replacement in _rewrites(settings):
+        marked, _ = string_bytes(pc.replace_substring_regex(classes, pattern, replacement))
+        # Once tokens are marked, one long string gives the same cuts as many short ones, and sooner.
+        classes = as_strings(marked, np.array([0, len(marked)]))
+    marks = np.flatnonzero(marked <= ord(_CLOSE))
+    marks -= np.arange(len(marks))
+    return marks[::2], marks[1::2]

@@ -1,0 +1,1 @@
+"""Labels from slow teachers."""

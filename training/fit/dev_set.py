@@ -1,0 +1,80 @@
+"""The PyTorch model on dev data: its score after each epoch, and its calibration at the end."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tagbeam.schemas.lanes import SEPARATOR
+from tagbeam.schemas.model_input import Vocabulary, model_input
+from tagbeam.schemas.tags import Prediction
+from tagbeam.training.network import crf
+from tagbeam.training.network.model import Tagger, as_tensors
+from tagbeam.training.scoring.evaluation import Gold
+from tagbeam.training.scoring.scores import Scores
+
+_BATCH_SENTENCES = 500
+_LEAST_SPANS = 30  # fewer say too little about calibration
+_TEMPERATURES = np.geomspace(0.5, 4, 22)
+_ERROR_SHIFTS = sorted(np.linspace(-2, 2, 21).tolist(), key=abs)
+
+
+class DevSet:
+    def __init__(self, gold: Gold, vocabulary: Vocabulary, device: torch.device) -> None:
+        self.gold = gold
+        everything = np.arange(len(gold.sentences))
+        self._batches = []
+        for chosen in np.array_split(everything, -(-len(everything) // _BATCH_SENTENCES)):
+            inputs, lanes = model_input(gold.sentences.take(chosen), vocabulary, 128)
+            self._batches.append((as_tensors(inputs, device), lanes.cells))
+
+    @torch.no_grad()
+    def _state_scores(self, tagger: Tagger) -> list[Tensor]:
+        tagger.eval()
+        return [
+            crf.state_scores(tagger(inputs).tag_scores, inputs["tokens"] == SEPARATOR) for inputs, _ in self._batches
+        ]
+
+    def _per_token(self, grids: list[Tensor]) -> np.ndarray:
+        pairs = zip(grids, self._batches, strict=True)
+        return np.concatenate([grid.cpu().numpy().ravel()[cells] for grid, (_, cells) in pairs])
+
+    def _score(self, scores: list[Tensor], transitions: Tensor) -> Scores:
+        return self.gold.score(self._per_token([crf.best_path(batch, transitions) for batch in scores]))
+
+    def score(self, tagger: Tagger) -> Scores:
+        return self._score(self._state_scores(tagger), tagger.transitions())
+
+    @torch.no_grad()
+    def fit_error_threshold(self, tagger: Tagger) -> float:
+        """Shift the error tag's bias to where F0.5 is highest, and return the shift."""
+        tag_set, scores = self.gold.tag_set, self._state_scores(tagger)
+        is_error = torch.tensor([name == tag_set.error_tag for name in tag_set.names] + [False]).to(scores[0])
+
+        def headline(shift: float) -> float:
+            return self._score([batch + shift * is_error for batch in scores], tagger.transitions()).headline
+
+        shift = max(_ERROR_SHIFTS, key=headline)
+        tagger.output.bias.add_(shift * is_error[:-1])
+        return shift
+
+    @torch.no_grad()
+    def fit_temperature(self, tagger: Tagger) -> float:
+        """Divide all scores by the number that makes span probabilities truest. The best path stays as it is."""
+        scores, transitions = self._state_scores(tagger), tagger.transitions()
+        paths = [crf.best_path(batch, transitions) for batch in scores]
+
+        def log_loss(temperature: float) -> float:
+            along = [
+                crf.Posterior(batch / temperature, transitions / temperature).along(path)
+                for batch, path in zip(scores, paths, strict=True)
+            ]
+            marginals, conditionals = (self._per_token(list(grids)) for grids in zip(*along, strict=True))
+            probabilities, right = self.gold.judge(Prediction(self._per_token(paths), marginals, conditionals))
+            if len(right) < _LEAST_SPANS or right.all():
+                return abs(np.log(temperature))
+            return -np.log(np.where(right, probabilities, 1 - probabilities) + 1e-6).mean()
+
+        temperature = float(min(np.append(1, _TEMPERATURES), key=log_loss))
+        for weight in (tagger.output.weight, tagger.output.bias, tagger.transition_weight):
+            weight /= temperature
+        return temperature

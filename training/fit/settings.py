@@ -1,0 +1,185 @@
+"""Every setting of a training run, and the presets."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.training.data.text_files import read_blocks
+from tagbeam.training.network.settings import SHAPE, NetworkSettings, setting, share
+
+_FINE_TUNING_RATE = 0.002
+
+
+@dataclass(frozen=True)
+class Settings(NetworkSettings):
+    """The defaults are the default recipe."""
+
+    max_vectors: int = setting(0, "keep only the first N pretrained vectors; 0 for all")
+    fit_tokenizer: bool = setting(True, "adapt the tokenizer for raw text to the training data's tokens")
+
+    epochs: int = setting(28, "passes over the training data", least=1)
+    patience: int = setting(0, "stop after N epochs without a better dev score; 0 for never")
+    batch_sentences: int = setting(64, "sentences in a step", least=1)
+    least_steps: int = setting(100, "on small data, shrink batches until an epoch has N steps")
+    optimiser: str = setting("adam", "the optimiser", choices=("adam", "adadelta"))
+    learning_rate: float = setting(0.006, "the highest learning rate")
+    schedule: str = setting("cooldown", "how the rate falls", choices=("cooldown", "inverse", "constant"))
+    clip: float = setting(5.0, "largest gradient norm; 0 for no limit")
+    average: bool = setting(True, "score and keep a running average of the weights, which is steadier on dev")
+    bfloat16: bool = setting(True, "train in bfloat16 on CPUs that have it")
+    seed: int = setting(1, "the random seed", most=2**32)
+
+    mention_swap: float = share(0.15, "share of entities swapped for another of their type in each epoch")
+    made_up_errors: float = share(0.0, "error detection: chance of each kind of made-up error at a right token")
+    recase_rate: float = share(0.0, "share of sentences put in upper or lower case in each epoch")
+    consistency: float = setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
+    lm_weight: float = setting(0.1, "weight of the language-model loss")
+    calibrate: bool = setting(True, "fit the scores' temperature, and the error threshold, on dev")
+
+    def rate_at(self, epochs_done: float) -> float:
+        if self.schedule == "inverse":
+            return self.learning_rate / (1 + 0.05 * int(epochs_done))
+        if self.schedule == "cooldown":  # flat, then falling to zero over the second half
+            return self.learning_rate * min(1.0, 2 * (1 - epochs_done / self.epochs))
+        return self.learning_rate
+
+
+# Beneath the other presets and error detection: a smaller network than the default's, and a shorter run.
+LEAN: dict[str, Any] = {
+    "mixer_size": 128,
+    "tanh_size": 0,
+    "input_dropout": 0.3,
+    "mixer_dropout": 0.3,
+    "mention_swap": 0.25,
+    "epochs": 20,
+    "average": False,
+}
+
+_NO_EXTRAS = {
+    "constrained": False,
+    "lower_fallback": False,
+    "bfloat16": False,
+    "calibrate": False,
+    "least_steps": 0,
+    "clip": 0.0,
+    "mixer_size": 0,
+    "recurrent_dropout": 0.0,
+    "spelling_dropout": 0.0,
+    "unknown_rate": 0.0,
+    "mention_swap": 0.0,
+    "made_up_errors": 0.0,
+    "recase_rate": 0.0,
+    "consistency": 0.0,
+    "byte_size": 50,
+}
+
+# Beneath any preset when the task is error detection, where hiding a word would hide its error.
+ERROR_DEFAULTS: dict[str, Any] = {
+    "crf": False,
+    "tanh_size": 64,
+    "tuned_words": 20_000,
+    "unknown_rate": 0.0,
+    "spelling_dropout": 0.0,
+    "lm_weight": 0.3,
+    "input_dropout": 0.25,
+    "output_dropout": 0.15,
+    "recurrent_dropout": 0.1,
+    "consistency": 0.0,
+    "made_up_errors": 0.05,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    # Half the units leave no room to spare, so it is held back less and trains longer.
+    "fast": {
+        "word_units": 48,
+        "byte_units": 32,
+        "output_dropout": 0.1,
+        "recurrent_dropout": 0.05,
+        "lm_weight": 0.0,
+        "epochs": 26,
+    },
+    # Akhundov, Trautmann and Groh 2018
+    "paper": _NO_EXTRAS
+    | {
+        "crf": True,
+        "tanh_size": 0,
+        "byte_units": 64,
+        "word_units": 128,
+        "tuned_words": 0,
+        "new_words": 0,
+        "epochs": 100,
+        "batch_sentences": 8,
+        "optimiser": "adam",
+        "learning_rate": 0.001,
+        "schedule": "inverse",
+        "byte_dropout": 0.5,
+        "input_dropout": 0.5,
+        "output_dropout": 0.5,
+        "lm_weight": 0.0,
+    },
+    # Rei 2017
+    "rei": _NO_EXTRAS
+    | {
+        "byte_units": 200,
+        "word_size": 300,
+        "word_units": 200,
+        "tanh_size": 50,
+        "spelling_gate": True,
+        "tuned_words": 1_000_000,
+        "new_words": 1_000_000,
+        "epochs": 200,
+        "patience": 7,
+        "batch_sentences": 64,
+        "optimiser": "adadelta",
+        "learning_rate": 1.0,
+        "schedule": "constant",
+        "byte_dropout": 0.0,
+        "input_dropout": 0.5,
+        "output_dropout": 0.0,
+        "lm_weight": 0.1,
+    },
+}
+
+
+def choose_settings(
+    preset: str | None,
+    config: Path | None,
+    given: Mapping[str, Any],
+    inherited: Settings | None = None,
+    task: str | None = None,
+) -> Settings:
+    """Flags win over the TOML file, the file over the preset, and the preset over the model being fine-tuned."""
+    from_file = _read_config(config) if config else {}
+    preset = preset or from_file.get("preset")
+    from_file.pop("preset", None)
+    if preset is not None and str(preset) not in PRESETS:
+        raise TagbeamError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
+    chosen = PRESETS[preset or "default"] | from_file | dict(given)
+    names = [entry.name for entry in fields(Settings)]
+    for name in chosen.keys() - names:
+        close = difflib.get_close_matches(name, names, 1)
+        raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
+    if inherited is None:
+        for_task = ERROR_DEFAULTS if task == "errors" else {}
+        is_default_recipe = preset in (None, "default") and not for_task
+        return Settings(**({} if is_default_recipe else LEAN) | for_task | chosen)
+
+    for name in SHAPE:
+        if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):
+            raise TagbeamError(f"--init keeps the network's shape, so {name} stays {getattr(inherited, name)!r}.")
+    if inherited.optimiser == "adam":
+        chosen.setdefault("learning_rate", min(inherited.learning_rate, _FINE_TUNING_RATE))
+    return replace(inherited, **chosen)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        stored = tomllib.loads("".join(read_blocks(path, "utf-8")))
+    except tomllib.TOMLDecodeError as error:
+        raise TagbeamError(f"{path} is not valid TOML: {error}.") from None
+    return {name.replace("-", "_"): value for name, value in stored.items()}

@@ -1,0 +1,1 @@
+"""The tagger in PyTorch, and its folder on disk."""

@@ -1,0 +1,83 @@
+"""What training minimises. Each loss is summed over tokens; the loop divides by the number of sentences."""
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tagbeam.schemas.lanes import SEPARATOR
+from tagbeam.schemas.model_input import Sentences
+from tagbeam.schemas.ragged import Ints
+from tagbeam.training.network import crf
+from tagbeam.training.network.model import Tagger, linear
+
+LM_WORDS, LM_HIDDEN = 7500, 50
+
+
+def tagging_loss(tagger: Tagger, tag_scores: Tensor, tags: Tensor) -> Tensor:
+    """The negative log-probability of the gold tags."""
+    if not tagger.settings.crf:
+        return functional.cross_entropy(
+            tag_scores.flatten(0, 1), tags.flatten(), ignore_index=SEPARATOR, reduction="sum"
+        )
+    separators = tags == SEPARATOR
+    scores, transitions = crf.state_scores(tag_scores, separators), tagger.transitions()
+    gold = crf.path_scores(scores, transitions, tags.masked_fill(separators, len(transitions) - 1))
+    return crf.log_normaliser(scores, transitions) - gold.sum()
+
+
+def disagreement(tag_scores: Tensor, tags: Tensor) -> Tensor:
+    """Half the two-way KL divergence between the left and right lanes, which hold the same sentences."""
+    left, right = tag_scores.log_softmax(dim=-1).chunk(2, dim=1)
+    divergence = ((left.exp() - right.exp()) * (left - right)).sum(dim=-1)
+    return (divergence * (tags.chunk(2, dim=1)[0] != SEPARATOR)).sum() / 2
+
+
+def word_classes(sentences: Sentences) -> Ints:
+    """Each word's class for the language model: its rank in lower case with digits as 0, or one class for the rest."""
+    forms = pc.dictionary_encode(pc.replace_substring_regex(pc.utf8_lower(sentences.words), r"\d", "0"))
+    form_of = forms.indices.to_numpy()
+    counts = np.bincount(form_of[sentences.tokens], minlength=len(forms.dictionary))
+    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), LM_WORDS)[form_of]
+
+
+class LanguageModel(nn.Module):
+    """Rei 2017: the forward LSTM predicts the next word and the backward LSTM the previous one.
+
+    The softmax is sampled. It runs over the batch's own words, each corrected for its chance of being in a batch,
+    which is about a twentieth of the work of all 7,501 classes.
+    """
+
+    shares: Tensor
+
+    def __init__(self, units: int, token_classes: Ints) -> None:
+        super().__init__()
+        self.hidden = nn.ModuleList(linear(units, LM_HIDDEN) for _ in range(2))
+        self.output = nn.Parameter(torch.randn(2, LM_WORDS + 1, LM_HIDDEN + 1) * 0.02)  # the last column is the bias
+        counts = torch.from_numpy(np.bincount(token_classes, minlength=LM_WORDS + 1) + 0.1)
+        self.register_buffer("shares", (counts / counts.sum()).float(), persistent=False)
+        self.output.data[..., -1] = self.shares.log()
+
+    @staticmethod
+    def examples(states: Tensor, classes: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """What each head sees and what it must predict, for every pair of neighbours in one sentence."""
+        lanes = classes.shape[1]
+        earlier = ((classes[:-1] != SEPARATOR) & (classes[1:] != SEPARATOR)).flatten().nonzero()[:, 0]
+        later = earlier + lanes
+        forward, backward = states.flatten(0, 1).chunk(2, dim=-1)
+        return [
+            (forward.index_select(0, earlier), classes.flatten()[later]),
+            (backward.index_select(0, later), classes.flatten()[earlier]),
+        ]
+
+    def forward(self, states: Tensor, classes: Tensor) -> Tensor:
+        loss = states.new_zeros((), dtype=torch.float32)
+        for direction, (seen, answers) in enumerate(self.examples(states, classes)):
+            candidates, answers = answers.unique(return_inverse=True)
+            chance = -torch.expm1(-len(answers) * self.shares[candidates])
+            weights = self.output.flatten(0, 1).index_select(0, candidates + direction * (LM_WORDS + 1))
+            hidden = self.hidden[direction](seen).tanh()
+            logits = functional.linear(hidden, weights[:, :-1], weights[:, -1] - chance.log())
+            loss = loss + functional.cross_entropy(logits, answers, reduction="sum")
+        return loss

@@ -1,0 +1,71 @@
+"""A trained model on disk: JSON, text and safetensors, so loading runs no stored code."""
+
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from tagbeam.pipeline.system.storage import Location
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.schemas.model_info import ModelInfo
+from tagbeam.schemas.model_input import Vocabulary
+from tagbeam.schemas.tags import TagSet
+from tagbeam.training.network.model import Tagger, WordVectors
+from tagbeam.training.network.settings import NetworkSettings
+
+DESCRIPTION_FILE, WEIGHTS_FILE, VOCABULARY_FILE = "model.json", "weights.safetensors", "vocabulary.txt"
+
+
+@dataclass
+class TrainedModel:
+    tagger: Tagger
+    info: ModelInfo
+    vocabulary: Vocabulary
+    settings: dict[str, Any]  # all of the run's, of which the tagger holds the network's
+    notes: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its dev scores
+
+    def save(self, folder: Path) -> None:
+        description = self.info.to_json() | {"settings": self.settings, "training": self.notes}
+        place = Location.parse(folder)
+        (place / WEIGHTS_FILE).write(safetensors.torch.save(self.tagger.state_dict()))
+        (place / VOCABULARY_FILE).write(self.vocabulary.to_text().encode())
+        (place / DESCRIPTION_FILE).write(json.dumps(description, indent=2).encode())
+
+    @torch.no_grad()
+    def retagged(self, settings: NetworkSettings, tag_set: TagSet) -> Tagger:
+        """A copy to fine-tune. Tags that it knew keep their weights, and new ones start afresh."""
+        weights = dict(self.tagger.state_dict())
+        tagger = Tagger(settings, tag_set, _word_vectors({name: value.clone() for name, value in weights.items()}))
+        shared = [name for name in tag_set.names if name in self.info.tag_set.names]
+        new, old = (torch.tensor([*map(tags.names.index, shared), -1]) for tags in (tag_set, self.info.tag_set))
+        tagger.output.weight[new[:-1]] = weights.pop("output.weight")[old[:-1]]
+        tagger.output.bias[new[:-1]] = weights.pop("output.bias")[old[:-1]]
+        tagger.transition_weight[new[:, None], new] = weights.pop("transition_weight")[old[:, None], old]
+        tagger.load_state_dict(weights, strict=False)
+        return tagger
+
+    @classmethod
+    def load(cls, folder: Path) -> "TrainedModel":
+        if not (folder / DESCRIPTION_FILE).is_file():
+            raise TagbeamError(f"{folder} is not a finished model folder: it has no {DESCRIPTION_FILE}.")
+        try:
+            description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+            info = ModelInfo.from_json(description, str(folder))
+            words = (folder / VOCABULARY_FILE).read_bytes().decode()
+            weights = safetensors.torch.load_file(folder / WEIGHTS_FILE)
+            settings = description["settings"]
+            network = NetworkSettings(**{entry.name: settings[entry.name] for entry in fields(NetworkSettings)})
+            tagger = Tagger(network, info.tag_set, _word_vectors(weights))
+            tagger.load_state_dict(weights)
+        except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+            raise TagbeamError(f"The model folder {folder} is damaged: {error}") from None
+        return cls(tagger.eval(), info, Vocabulary.from_text(words, info.lookup), settings, description["training"])
+
+
+def _word_vectors(weights: dict[str, torch.Tensor]) -> WordVectors:
+    """A model of bytes alone stores none."""
+    parts = ("codes", "scales", "learned_rows", "learned")
+    return WordVectors(*(weights.get(f"vectors.{part}", torch.zeros(0, 0)) for part in parts))

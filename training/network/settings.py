@@ -1,0 +1,62 @@
+"""The settings that the network itself reads."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from tagbeam.schemas.errors import TagbeamError
+
+
+def setting(default: Any, meaning: str, *, choices: tuple[str, ...] = (), least: float = 0, most: float = 1e9) -> Any:
+    return field(default=default, metadata={"help": meaning, "choices": choices, "range": (least, most)})
+
+
+def share(default: float, meaning: str) -> Any:
+    return setting(default, meaning, most=0.99)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    features: str = setting("both", "what describes a word", choices=("both", "word", "byte"))
+    crf: bool = setting(True, "score whole tag sequences; without it each token takes its best tag")
+    constrained: bool = setting(True, "let the CRF forbid illegal tag sequences and score sentence edges")
+    byte_size: int = setting(32, "length of a byte's vector", least=1, most=1024)
+    byte_units: int = setting(48, "byte LSTM units in each direction", least=1, most=1024)
+    word_size: int = setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
+    word_units: int = setting(96, "word LSTM units in each direction", least=1, most=1024)
+    mixer_size: int = setting(
+        192, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
+    )
+    tanh_size: int = setting(96, "size of a tanh layer before the tags; 0 for none", most=1024)
+    spelling_gate: bool = setting(False, "mix spelling and word vector through a gate, with a cosine loss")
+
+    tuned_words: int = setting(1000, "fine-tune the pretrained vectors of the N commonest training words")
+    new_words: int = setting(20_000, "learn vectors for up to N repeated training words that have none")
+    lower_fallback: bool = setting(True, "look a word up in lower case if cased vectors lack it")
+
+    byte_dropout: float = share(0.2, "dropout on byte vectors")
+    input_dropout: float = share(0.2, "dropout on a word's features")
+    mixer_dropout: float = share(0.4, "dropout after the mixer")
+    recurrent_dropout: float = share(0.2, "dropout on the word LSTM's recurrent weights")
+    output_dropout: float = share(0.3, "dropout after the word LSTM")
+    unknown_rate: float = share(0.15, "share of tokens whose word vector is swapped for the unknown one")
+    spelling_dropout: float = share(0.15, "share of tokens whose spelling is hidden")
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value, kind = getattr(self, entry.name), type(entry.default)
+            choices, (least, most) = entry.metadata["choices"], entry.metadata["range"]
+            if type(value) is not kind and (kind, type(value)) != (float, int):
+                raise TagbeamError(f"{entry.name} must be of type {kind.__name__}, not {value!r}.")
+            if choices and value not in choices:
+                raise TagbeamError(f"{entry.name} must be one of {', '.join(choices)}, not {value!r}.")
+            if not choices and not least <= value <= most:
+                raise TagbeamError(f"{entry.name} must lie between {least:g} and {most:g}, not {value!r}.")
+        if self.spelling_gate and self.features != "both":
+            raise TagbeamError("The spelling gate mixes word and byte features, so it needs features = both.")
+
+
+# The settings that shape the network, which fine-tuning cannot change.
+SHAPE = (
+    *("features", "crf", "constrained", "byte_size", "byte_units"),
+    *("word_size", "word_units", "mixer_size", "tanh_size", "spelling_gate"),
+)
