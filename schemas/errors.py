@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _EXTRAS = {"torch": "train", "onnx": "train", "safetensors": "train", "matplotlib": "train", "transformers": "distill"}
+_EXTRAS |= {"deltalake": "delta", "pyiceberg": "iceberg"}
 
 
 class TagbeamError(Exception):

@@ -1,5 +1,6 @@
 """The columns that labelling adds."""
 
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import pyarrow as pa
@@ -15,10 +16,22 @@ SPAN = pa.struct([("label", pa.string()), *_PLACE, ("score", pa.float32())])
 TOKEN = pa.struct([*_PLACE, ("sentence", pa.int32())])
 
 
-def added_fields(model_names: list[str], kind: InputKind, tags: bool) -> list[pa.Field]:
-    unit = {"unit": "code_points" if kind in ("text", "texts") else "tokens"}
-    fields = [pa.field(name, pa.list_(SPAN), metadata=unit) for name in model_names]
-    if tags:
-        fields.append(pa.field(TOKENS_COLUMN, pa.list_(TOKEN), metadata=unit))
-        fields += [pa.field(f"{name}_tags", pa.list_(pa.string())) for name in model_names]
+def column_prefixes(columns: Sequence[str]) -> list[str]:
+    """What the names of each labelled column's results start with.
+
+    >>> column_prefixes(["text"]), column_prefixes(["title", "page.body"])
+    ([''], ['title_', 'page_body_'])
+    """
+    return [f"{column.replace('.', '_')}_" if len(columns) > 1 else "" for column in columns]
+
+
+def added_fields(model_names: Sequence[str], kinds: Mapping[str, InputKind], tags: bool) -> list[pa.Field]:
+    """For each labelled column in turn: each model's spans, then the tokens and each model's tags."""
+    fields = []
+    for prefix, kind in zip(column_prefixes(list(kinds)), kinds.values(), strict=True):
+        unit = {"unit": "code_points" if kind in ("text", "texts") else "tokens"}
+        fields += [pa.field(prefix + name, pa.list_(SPAN), metadata=unit) for name in model_names]
+        if tags:
+            fields.append(pa.field(prefix + TOKENS_COLUMN, pa.list_(TOKEN), metadata=unit))
+            fields += [pa.field(f"{prefix}{name}_tags", pa.list_(pa.string())) for name in model_names]
     return fields

@@ -3,12 +3,19 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from tagbeam.pipeline.job.finishing import finish
+from tagbeam.pipeline.job.options import JobOptions
+from tagbeam.pipeline.job.plan import make_plan
+from tagbeam.pipeline.job.starting import begin, stage
+from tagbeam.pipeline.job.tasks import TaskRunner, Watcher, make_tasks
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [str(Path(sys.executable).with_name("tagbeam"))]
@@ -76,6 +83,25 @@ def read_output(folder):
     return pa.concat_tables(pq.ParquetFile(path).read() for path in sorted(Path(folder).rglob("*.parquet")))
 
 
+def written(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.rglob("*.parquet")}
+
+
+def planned(source, output, **options):
+    return make_plan(str(source), str(output), JobOptions(device="cpu", **options))
+
+
+def work(plan, order, verdict):
+    """What the pipeline does after `begin`, without Beam."""
+    runner = TaskRunner(order, plan.loaded, Watcher())
+    return finish(order.claim, [runner.run(task) for task in make_tasks(verdict)])
+
+
+def run_plan(plan):
+    order = stage(plan, local=True)
+    return work(plan, order, begin(order))
+
+
 def found(spans):
     return [(span["label"], span["text"]) for span in spans]
 
@@ -109,3 +135,10 @@ def serving(command, port, **options):
     finally:
         process.kill()
         process.wait()
+
+
+def same_rows(table, expected):
+    """In any order."""
+    return table.column_names == expected.column_names and Counter(map(repr, table.to_pylist())) == Counter(
+        map(repr, expected.to_pylist())
+    )

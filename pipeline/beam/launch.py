@@ -15,17 +15,17 @@ from tagbeam.pipeline.beam.transforms import WATCHERS, RunPlan, runs_in_process
 from tagbeam.pipeline.job.output_folder import Summary
 from tagbeam.pipeline.job.plan import Plan
 from tagbeam.pipeline.job.tasks import Watcher
+from tagbeam.pipeline.system.library_tricks import StrictParser
 from tagbeam.schemas.errors import TagbeamError
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(StrictParser):
     def add_value_provider_argument(self, *names: str, **details: object) -> None:
         self.add_argument(*names, **details)  # type: ignore[arg-type]
 
     def error(self, message: str) -> None:  # type: ignore[override]
-        raise TagbeamError(
-            f"{message[0].upper()}{message[1:]}. Neither tagbeam nor Beam takes that; see tagbeam label --help."
-        )
+        unknown = "Neither tagbeam nor Beam takes that; see" if message.startswith("unrecognized") else "See"
+        raise TagbeamError(f"{message[0].upper()}{message[1:]}. {unknown} tagbeam label --help.")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Launcher:
         WATCHERS[key] = watcher
         try:
             pipeline = beam.Pipeline(self.runner, options)
-            pipeline | RunPlan(plan, key)
+            pipeline | (step := RunPlan(plan, key))
             result = pipeline.run()
             if self.on_dataflow:
                 if not result.has_job:
@@ -101,7 +101,9 @@ class Launcher:
         finally:
             watcher.stop.set()
             del WATCHERS[key]
-        if (summary := plan.folder.summary()) is None:
+        summary = plan.folder.summary()
+        step.claim.check()  # or the summary may be another job's
+        if summary is None:
             raise TagbeamError("The job ended before it had finished. The same command resumes it.")
         return summary
 

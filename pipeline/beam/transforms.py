@@ -12,13 +12,14 @@ import pyarrow as pa
 from apache_beam.metrics import Metrics
 
 import tagbeam
-from tagbeam.pipeline.job.manifest import Job
+from tagbeam.pipeline.job.finishing import finish
 from tagbeam.pipeline.job.options import JobOptions
-from tagbeam.pipeline.job.output_folder import OutputFolder, Summary
+from tagbeam.pipeline.job.output_folder import Summary
+from tagbeam.pipeline.job.ownership import Claim
 from tagbeam.pipeline.job.plan import Plan, make_plan
-from tagbeam.pipeline.job.tasks import Outcome, Task, TaskRunner, Watcher, group_units
+from tagbeam.pipeline.job.starting import Order, begin, stage
+from tagbeam.pipeline.job.tasks import Outcome, Task, TaskRunner, Watcher, make_tasks
 from tagbeam.pipeline.system.library_tricks import as_if_absent
-from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.tables.loaded_models import LoadedModels, ModelFile
 from tagbeam.pipeline.tables.options import TableOptions
 from tagbeam.pipeline.tables.whole_table import label_table
@@ -27,8 +28,6 @@ from tagbeam.schemas.errors import TagbeamError
 # Beam's optional model manager imports torch, which takes seconds. Beam imports it again if a pipeline wants it.
 with as_if_absent("apache_beam.ml.inference.model_manager"):
     from apache_beam.ml.inference.base import ModelHandler, RunInference
-
-_REMOTE_SHARES = 32  # some runners never spread work wider than it starts
 
 # Handlers are pickled even in process, so they find their launcher here.
 WATCHERS: dict[str, Watcher] = {}
@@ -64,19 +63,18 @@ class _Handler(ModelHandler):
 class _TaskHandler(_Handler):
     """Reads, labels and writes within one step, so that only descriptions of work pass through Beam."""
 
-    def __init__(self, plan: Plan, files: Mapping[str, ModelFile], local: bool, watcher_key: str) -> None:
+    def __init__(self, plan: Plan, order: Order, local: bool, watcher_key: str) -> None:
         # The in-process runner has a single thread, so it hands over all tasks at once.
-        super().__init__(plan.options, files, batch_size=len(plan.manifest.units) + 1 if local else 1)
-        self.job: Job = plan.manifest.job
-        self.output, self.watcher_key = plan.folder.place, watcher_key
+        super().__init__(plan.options, order.models, batch_size=len(plan.manifest.units) + 2 if local else 1)
+        self.order, self.local, self.watcher_key = order, local, watcher_key
 
     def run_inference(self, batch: Sequence[Task], model: LoadedModels, inference_args: Any = None) -> list[Outcome]:
         watcher = WATCHERS.get(self.watcher_key) or Watcher()
-        runner = TaskRunner(self.job, OutputFolder(self.output), model, watcher)
+        runner = TaskRunner(self.order, model, watcher)
 
         def run(task: Task) -> Outcome:
             try:
-                return runner.run(task)
+                return runner.run(task, maybe_begun=not self.local)  # other runners repeat work that failed
             except Exception:
                 watcher.stop.set()
                 raise
@@ -103,24 +101,27 @@ class _TableHandler(_Handler):
             yield labelled
 
 
-def _list_tasks(share: int, shares: int, output: Location) -> list[Task]:
-    """The work is listed in the folder, not in the job's description. An empty task still leads to `_finish`."""
-    return list(group_units(OutputFolder(output).manifest().units))[share::shares] or [[]]
+def _begin(_: None, order: Order) -> list[tuple[int, Task]]:
+    return list(enumerate(make_tasks(begin(order))))
 
 
-def _report(outcome: Outcome) -> tuple[str, dict[str, str]]:
-    receipts = outcome.receipts
+def _values(grouped: tuple[int, Iterable[Task]]) -> Iterable[Task]:
+    return grouped[1]
+
+
+def _report(outcome: Outcome) -> tuple[str, Outcome]:
+    receipts = [receipt for name in outcome.written if (receipt := outcome.files[name].receipt)]
     _count(
         rows=sum(receipt.rows for receipt in receipts),
         tokens=sum(receipt.tokens for receipt in receipts),
         spans=sum(receipt.spans for receipt in receipts),
         bad_rows=sum(len(rows) for receipt in receipts for rows in receipt.bad_rows.values()),
     )
-    return "all", outcome.failures
+    return "all", outcome
 
 
-def _finish(grouped: tuple[str, Iterable[dict[str, str]]], output: Location) -> Summary:
-    summary = OutputFolder(output).finish({path: cause for failures in grouped[1] for path, cause in failures.items()})
+def _finish(grouped: tuple[str, Iterable[Outcome]], claim: Claim) -> Summary:
+    summary = finish(claim, grouped[1])
     _count(failed_files=len(summary.failures))
     return summary
 
@@ -138,36 +139,36 @@ class RunPlan(beam.PTransform):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}  # Beam pickles transforms, and a plan holds live sessions
 
-    def expand(self, begin: Any) -> Any:
-        plan, local = self._plans["plan"], runs_in_process(begin.pipeline.runner)
-        handler = _TaskHandler(plan, plan.start(local), local, self._watcher_key)
-        shares = 1 if local else _REMOTE_SHARES
+    def expand(self, start: Any) -> Any:
+        plan, local = self._plans["plan"], runs_in_process(start.pipeline.runner)
+        order = stage(plan, local)
+        self.claim = order.claim
+        tasks = start | beam.Create([None], reshuffle=False) | "Begin" >> beam.FlatMap(_begin, order)
         return (
-            begin
-            | beam.Create(range(shares), reshuffle=False)
-            | "List" >> beam.FlatMap(_list_tasks, shares, plan.folder.place)
-            | beam.Reshuffle()
-            | "Label" >> RunInference(handler)
+            (tasks | beam.Values() if local else tasks | "Spread" >> beam.GroupByKey() | beam.FlatMap(_values))
+            | "Label" >> RunInference(_TaskHandler(plan, order, local, self._watcher_key))
             | "Count" >> beam.Map(_report)
             | beam.GroupByKey()
-            | "Finish" >> beam.Map(_finish, plan.folder.place)
+            | "Finish" >> beam.Map(_finish, order.claim)
         )
 
 
 class LabelParquet(beam.PTransform):
     """`tagbeam label` as a transform: `pipeline | LabelParquet(source, output, models=["ner"], row_id=True)`.
 
-    The keywords are the command's options. The job is planned, and recorded in `output`, when the transform is
-    applied. The result holds one `Summary`.
+    The keywords are the command's options. The job is planned when the transform is applied, and takes over `output`
+    only when the pipeline runs. The result holds one `Summary`.
     """
 
     def __init__(self, source: str | Path, output: str | Path, **options: Any) -> None:
         super().__init__()
         self._source, self._output, self._options = str(source), str(output), JobOptions(**options)
 
-    def expand(self, begin: Any) -> Any:
-        local = runs_in_process(begin.pipeline.runner)
-        return begin | RunPlan(make_plan(self._source, self._output, self._options, local))
+    def expand(self, start: Any) -> Any:
+        plan = make_plan(self._source, self._output, self._options, runs_in_process(start.pipeline.runner))
+        for note in plan.notes:
+            logging.getLogger("tagbeam").warning(note)
+        return start | RunPlan(plan)
 
 
 class LabelTables(beam.PTransform):

@@ -1,75 +1,49 @@
-"""The record of a job: what makes its output, and from which inputs. Workers read their instructions from it."""
+"""The record of a job: what makes its output, and from which inputs."""
 
 import base64
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 
-import tagbeam
+from tagbeam.pipeline.job.terms import Terms
+from tagbeam.pipeline.sources.source import Origin
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.tables.kept_columns import output_schema
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.output import ROW_ID_FIELDS, InputKind, added_fields
+from tagbeam.schemas.output import ROW_ID_FIELDS, added_fields
 
-OUTPUT_FORMAT = 1
+OUTPUT_FORMAT = 2
 
 
-@dataclass(frozen=True)
-class Terms:
-    """Everything but the input that decides what the output holds."""
-
-    models: list[list[str]]  # each label column's name and its model's SHA-256, in order
-    tokenizer_version: int
-    column: str
-    input: InputKind
-    keep: list[str] | None
-    row_id: bool
-    tags: bool
-    min_score: float
-    limit: int | None
-
-    @property
-    def names(self) -> list[str]:
-        return [name for name, _ in self.models]
-
-    def seal(self, unit: Unit) -> str:
-        """Kept in the unit's output file, so that the file itself can be matched to this job."""
-        return hashlib.sha256(json.dumps([vars(self), vars(unit)], sort_keys=True).encode()).hexdigest()[:24]
-
-    def differences(self, earlier: "Terms") -> list[str]:
-        before, now = earlier._shown(), self._shown()
-        return [f"{name} was {before[name]} and is now {now[name]}" for name in now if now[name] != before[name]]
-
-    def _shown(self) -> dict[str, str]:
-        values = asdict(self)
-        shown = {
-            "the model": ", ".join(f"{name} ({digest[:12]})" for name, digest in values.pop("models")),
-            "the tokenizer version": str(values.pop("tokenizer_version")),
-        }
-        return shown | {
-            f"--{name.replace('_', '-')}": "not set" if v is None else repr(v) for name, v in values.items()
-        }
+def layout_of(schema: pa.Schema) -> str:
+    """A digest of names and types. Tools read a folder as one table only if its files agree in these."""
+    return hashlib.sha256(repr([(field.name, str(field.type)) for field in schema]).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Job:
     """The small part of the record, which travels with the pipeline."""
 
-    source: str  # the input folder
+    origin: Origin
     terms: Terms
     kept: pa.Schema  # the input columns that pass through
-    version: str = field(default_factory=lambda: tagbeam.__version__)
+    version: str  # of the tagbeam that began it
 
     @property
     def added(self) -> list[pa.Field]:
         terms = self.terms
-        return ROW_ID_FIELDS * terms.row_id + added_fields(terms.names, terms.input, terms.tags)
+        return ROW_ID_FIELDS * terms.row_id + added_fields(terms.names, terms.kinds, terms.tags)
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
         return output_schema(self.kept, self.added)
+
+    @cached_property
+    def layout(self) -> str:
+        return layout_of(self.schema)
 
 
 @dataclass(frozen=True)
@@ -78,11 +52,24 @@ class Manifest:
     units: list[Unit]
     unreadable: dict[str, str]  # the cause, by input file
 
+    def does_the_same_as(self, other: "Manifest") -> bool:
+        def essence(manifest: Manifest) -> tuple[object, ...]:
+            job = manifest.job
+            return job.terms, job.layout, job.origin.version, job.origin.schema_version, manifest.unreadable
+
+        return essence(self) == essence(other) and self.units == other.units
+
+    def by_output_name(self) -> dict[str, Unit]:
+        """Also under the names of format 1, which left hidden names hidden."""
+        unescaped = {f"{unit.path.removesuffix('.parquet')}-{unit.first_row:012}.parquet": unit for unit in self.units}
+        return unescaped | {unit.name: unit for unit in self.units}
+
     def to_json(self) -> bytes:
-        head = {"format": OUTPUT_FORMAT, "version": self.job.version, "source": self.job.source}
-        kept = base64.b64encode(self.job.kept.serialize()).decode()
-        body = {"recipe": vars(self.job.terms), "kept": kept, "unreadable": self.unreadable}
-        return json.dumps(head | body | {"units": [vars(unit) for unit in self.units]}).encode()
+        job = self.job
+        head = {"format": OUTPUT_FORMAT, "version": job.version, "origin": vars(job.origin), "terms": job.terms.stored}
+        body = {"kept": base64.b64encode(job.kept.serialize()).decode(), "unreadable": self.unreadable}
+        units = [{key: value for key, value in vars(unit).items() if value != ""} for unit in self.units]
+        return json.dumps(head | body | {"units": units}).encode()
 
     @classmethod
     def from_json(cls, text: bytes, place: str) -> "Manifest":
@@ -92,6 +79,10 @@ class Manifest:
                 f"{place} has output format {stored['format']}, and this tagbeam reads up to {OUTPUT_FORMAT}. "
                 "Upgrade tagbeam."
             )
+        if stored["format"] == 1:
+            stored |= {"origin": {"root": stored["source"]}, "terms": stored["recipe"]}
+            for unit in stored["units"]:
+                unit["start"], unit["end"] = unit.pop("first_group"), unit.pop("end_group")
         kept = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["kept"])))
-        job = Job(stored["source"], Terms(**stored["recipe"]), kept, stored["version"])
+        job = Job(Origin(**stored["origin"]), Terms(**stored["terms"]), kept, stored["version"])
         return cls(job, [Unit(**unit) for unit in stored["units"]], stored["unreadable"])

@@ -12,6 +12,8 @@ class JobOptions(TableOptions):
 
     row_id: bool = False
     limit: int | None = None
+    table_version: int | None = None
+    verify: bool = False
     update: bool = False
     overwrite: bool = False
 

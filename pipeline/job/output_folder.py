@@ -1,31 +1,16 @@
-"""An output folder: its record, the receipt in each file, and the check that ends a job."""
+"""An output folder's parts, and reading them. Changing it takes a `Claim`."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from tagbeam.pipeline.job.manifest import Manifest, Terms
-from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.pipeline.job.manifest import Manifest
+from tagbeam.pipeline.job.output_file import OutputFile, examine
+from tagbeam.pipeline.system.listing import Entry, files_below
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 
 RECORDS = "_tagbeam"
-RECEIPT_KEY = b"tagbeam"
-
-
-@dataclass
-class Receipt:
-    """Stored in an output file's own footer, so that data and counts are committed in one step."""
-
-    name: str
-    seal: str
-    rows: int = 0
-    tokens: int = 0
-    spans: int = 0
-    bad_rows: dict[str, list[int]] = field(default_factory=dict)  # rows of the input file, by cause
 
 
 @dataclass(frozen=True)
@@ -49,6 +34,8 @@ class OutputFolder:
         self.place = place
         self.success = place / "_SUCCESS"
         self.scratch = place / RECORDS / "drafts"
+        self.tickets = place / RECORDS / "owner"
+        self.plans = place / RECORDS / "plans"
         self.models = place / RECORDS / "models"
         self.manifest_file = place / RECORDS / "job.json"
         self.summary_file = place / RECORDS / "summary.json"
@@ -65,76 +52,30 @@ class OutputFolder:
             ) from None
 
     def summary(self) -> Summary | None:
-        return Summary(**json.loads(self.summary_file.read())) if self.summary_file.is_file() else None
-
-    def parquet_files(self) -> set[str]:
-        return {name for name in self.place.files() if name.endswith(".parquet")}
-
-    def receipt(self, name: str) -> Receipt | None:
-        """None unless this is a whole file that tagbeam wrote under this name."""
-
-        def read_footer() -> pq.FileMetaData:
-            with (self.place / name).open() as file:
-                return pq.read_metadata(file)
-
+        """None if it is missing or damaged; the next run then writes it again."""
         try:
-            footer = self.place.retrying(read_footer)
-        except (FileNotFoundError, pa.ArrowInvalid):
+            return Summary(**json.loads(self.summary_file.read()))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
-        stored = (footer.metadata or {}).get(RECEIPT_KEY)
-        receipt = Receipt(**json.loads(stored)) if stored else None
-        return receipt if receipt and receipt.name == name and receipt.rows == footer.num_rows else None
 
-    def begin(self, manifest: Manifest, stale: Iterable[str]) -> None:
-        """In this order, a kill at any point leaves no file that the record misdescribes."""
-        for record in (self.success, self.summary_file, self.bad_rows_file):
-            record.delete()
-        self.place.each(lambda name: (self.place / name).delete(), stale)
-        self._clear_drafts()
-        self.manifest_file.write(manifest.to_json(), self.scratch)
+    def parquet_files(self) -> dict[str, Entry]:
+        listed = files_below(self.place, lambda folder: folder != RECORDS)
+        return {name: entry for name, entry in listed.items() if name.endswith(".parquet")}
 
-    def receipts(self, units: Sequence[Unit], terms: Terms) -> list[Receipt | None]:
-        """For each unit, the receipt of its output if that is whole and from this job."""
-        found = zip(units, self.place.each(lambda unit: self.receipt(unit.name), units), strict=True)
-        return [r if r and r.rows == unit.rows and r.seal == terms.seal(unit) else None for unit, r in found]
+    def examine(
+        self, files: Mapping[str, Entry], suspect: Callable[[Entry], bool] = lambda entry: False
+    ) -> dict[str, OutputFile]:
+        """Read each file's footer, and all the pages of those that are suspect."""
+        found = self.place.each(lambda name: examine(self.place, name, files[name], suspect(files[name])), files)
+        return {name: file for name, file in zip(files, found, strict=True) if file}
 
-    def finish(self, failures: Mapping[str, str]) -> Summary:
-        """Check every unit's file against the record, and write `_SUCCESS` if all rows are there."""
-        manifest = self.manifest()
-        unfinished, done = dict(manifest.unreadable), []
-        for unit, receipt in zip(manifest.units, self.receipts(manifest.units, manifest.job.terms), strict=True):
-            if receipt:
-                done.append((unit, receipt))
-            else:
-                unfinished[unit.path] = failures.get(
-                    unit.path, f"its output {unit.name} is missing or not from this job"
-                )
-
-        bad_rows = sorted(
-            (unit.path, row, cause)
-            for unit, receipt in done
-            for cause, rows in receipt.bad_rows.items()
-            for row in rows
-        )
-        if bad_rows:
-            lines = (json.dumps({"file": path, "row": row, "cause": cause}) + "\n" for path, row, cause in bad_rows)
-            self.bad_rows_file.write("".join(lines).encode(), self.scratch)
-        summary = Summary(
-            len({unit.path for unit, _ in done} - unfinished.keys()),
-            sum(receipt.rows for _, receipt in done),
-            sum(receipt.tokens for _, receipt in done),
-            sum(receipt.spans for _, receipt in done),
-            len(bad_rows),
-            unfinished,
-        )
-        self.summary_file.write(json.dumps(asdict(summary), indent=1).encode(), self.scratch)
-        self._clear_drafts()
-        if summary.complete:
-            self.success.write(b"", self.scratch)
-        return summary
-
-    def _clear_drafts(self) -> None:
-        self.scratch.each(lambda name: (self.scratch / name).delete(), self.scratch.files())
+    def outputs(
+        self, known: Mapping[str, OutputFile], same: Callable[[OutputFile, Entry], bool]
+    ) -> dict[str, OutputFile]:
+        """Every Parquet file. Footers are read only of those that are not the `same` as they are known to be."""
+        listed = self.parquet_files()
+        unchanged = {name: known[name] for name, entry in listed.items() if name in known and same(known[name], entry)}
+        return unchanged | self.examine({name: entry for name, entry in listed.items() if name not in unchanged})
 
 
 class DamagedRecord(TagbeamError):

@@ -1,82 +1,107 @@
 """Everything that is decided before a job starts. Making a plan writes nothing."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import pyarrow as pa
-
-from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
-from tagbeam.pipeline.job.earlier_output import earlier_manifest, kept_despite_failure, reconcile
-from tagbeam.pipeline.job.manifest import Job, Manifest, Terms
+import tagbeam
+from tagbeam.pipeline.annotators.catalogue import BUILT_IN
+from tagbeam.pipeline.job.earlier_output import Leave, MadeDifferently, Verdict, earlier_manifest, reconcile
+from tagbeam.pipeline.job.manifest import Job, Manifest
 from tagbeam.pipeline.job.options import JobOptions
+from tagbeam.pipeline.job.output_columns import check_names_are_free, settle_kept
+from tagbeam.pipeline.job.output_file import OutputFile
 from tagbeam.pipeline.job.output_folder import OutputFolder
-from tagbeam.pipeline.sources.finding import find_inputs
+from tagbeam.pipeline.job.ownership import next_number
+from tagbeam.pipeline.job.terms import Terms
+from tagbeam.pipeline.sources.finding import some_of
+from tagbeam.pipeline.sources.opening import open_inputs
+from tagbeam.pipeline.sources.source import Inputs, Source
 from tagbeam.pipeline.sources.survey import Survey
 from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.pipeline.system.listing import entry_of
 from tagbeam.pipeline.system.storage import Location
-from tagbeam.pipeline.tables import kept_columns
 from tagbeam.pipeline.tables.labeller import check_tokenizers
-from tagbeam.pipeline.tables.loaded_models import LoadedModels, ModelFile
-from tagbeam.pipeline.text.text_column import DEPTHS
+from tagbeam.pipeline.tables.loaded_models import LoadedModels
+from tagbeam.pipeline.text.text_column import top_level_names
 from tagbeam.pipeline.text.token_rules import TOKENIZER_VERSION
 from tagbeam.schemas.errors import TagbeamError
-
-_SAMPLED_UNITS = 8
+from tagbeam.schemas.output import InputKind
 
 
 @dataclass(frozen=True)
 class Plan:
     options: JobOptions
     loaded: LoadedModels
-    survey: Survey
+    source: Source
     folder: OutputFolder
+    number: int  # of its ticket
     manifest: Manifest
-    pending: list[Unit]
-    stale: set[str]  # output files to remove first
+    outputs: dict[str, OutputFile]  # the Parquet files in the folder
+    verdict: Verdict
     finished: bool  # the folder already is what this job would make
     notes: list[str]
 
-    def estimate_tokens(self) -> int:
-        """For the pending units, from the first rows of a few."""
-        terms = self.manifest.job.terms
-        units = [unit for unit in self.pending if unit.rows and unit.path not in self.survey.unreadable]
-        labeller = self.loaded.labeller(terms.input)
-        tokens = size = 0.0
-        for unit in units[:: max(1, len(units) // _SAMPLED_UNITS)]:
-            if len(rows := self.survey.sample(unit, terms.column, DEPTHS[terms.input])):
-                tokens += labeller.count_tokens(rows) / len(rows) * unit.rows
-                size += unit.data_bytes
-        return round(tokens / size * sum(unit.data_bytes for unit in units)) if size else 0
-
-    def start(self, local: bool) -> dict[str, ModelFile]:
-        """Record the job in its folder, and return the models as the workers will find them."""
-        if not self.finished:
-            self.folder.begin(self.manifest, self.stale)
-        files = dict(self.loaded.files)
-        for name, file in files.items():
-            if not local and file.source not in BUILT_IN and not (place := locate_model(file.source)).scheme:
-                copy = self.folder.models / f"{file.digest}.onnx"
-                if not copy.is_file():
-                    copy.write(place.read(), self.folder.scratch)
-                files[name] = replace(file, source=str(copy))
-        return files
+    @property
+    def pending(self) -> list[Unit]:
+        return self.verdict.pending
 
 
 def make_plan(source: str, output: str, options: JobOptions, local: bool = True) -> Plan:
     """Raises for every mistake that can be seen at the start. Only a local job needs its device here."""
+    folder = _output_folder(output)
+    number = next_number(folder)
+    earlier = earlier_manifest(folder, options.overwrite)
+    pinned = earlier.job.origin if earlier and not (options.update or options.overwrite) else None
+    inputs = open_inputs(source, folder.place, options.table_version, pinned)
+    loaded = LoadedModels.load(options if local else replace(options, device="cpu"))
+    survey = Survey.of(
+        inputs, options.limit, None if options.kept is None else top_level_names(options.columns) | {*options.kept}
+    )
+    terms = _terms(options, loaded, survey.settle_columns(options.columns, options.input))
+
+    outputs = _examine_outputs(folder, options)
+    earlier = earlier or earlier_manifest(folder, options.overwrite)  # a rival may have started meanwhile
+    resumed = earlier if earlier and earlier.job.terms == terms and not options.overwrite else None
+    manifest = _manifest(inputs, survey, terms, resumed if outputs else None)
+    try:
+        verdict = reconcile(folder.place, outputs, earlier, manifest, Leave(options.update, options.overwrite))
+    except MadeDifferently as refusal:
+        raise TagbeamError(f"{refusal}{_how_to_finish(earlier, loaded)}") from None
+
+    notes = list(inputs.notes)
+    if empty := some_of(name for name, file in inputs.files.items() if not file.size and not file.fault):
+        notes.append(f"These have no bytes, and so no rows: {empty}.")
+    if verdict.outdated:
+        notes.append(
+            f"{verdict.outdated:,} finished files will be written again, so that all can be read as one table."
+        )
+    unchanged = resumed and manifest.does_the_same_as(resumed) and not (verdict.pending or verdict.stale)
+    finished = bool(unchanged and folder.success.is_file() and (summary := folder.summary()) and summary.complete)
+    return Plan(options, loaded, inputs.source, folder, number, manifest, outputs, verdict, finished, notes)
+
+
+def _output_folder(output: str) -> OutputFolder:
     folder = OutputFolder(Location.parse(output))
     if folder.place.is_file():
         raise TagbeamError(f"{output} is a file, and the output is a folder.")
-    root, files = find_inputs(source, folder.place)
-    loaded = LoadedModels.load(options if local else replace(options, device="cpu"))
-    survey = Survey.of(root, files, options.limit)
-    kind = survey.settle_column(options.column, options.input)
-    check_tokenizers(loaded.models.values(), kind, options.tags)
-    terms = Terms(
+    for above in folder.place.parents:
+        if OutputFolder(above).manifest_file.may_be_seen():
+            raise TagbeamError(f"{output} lies in another job's output, {above}, and would be read as part of that.")
+    if folder.success.is_file() and entry_of(folder.success).size:
+        raise TagbeamError(f"{output} holds a _SUCCESS that tagbeam did not write. Choose another folder.")
+    return folder
+
+
+def _terms(options: JobOptions, loaded: LoadedModels, kinds: Mapping[str, InputKind]) -> Terms:
+    for kind in kinds.values():
+        check_tokenizers(loaded.models.values(), kind, options.tags)
+    columns, held = list(kinds), list(kinds.values())
+    return Terms(
         [[name, file.digest] for name, file in loaded.files.items()],
         TOKENIZER_VERSION,
-        options.column,
-        kind,
+        columns if columns[1:] else columns[0],
+        held if held[1:] else held[0],
         options.kept,
         options.row_id,
         options.tags,
@@ -84,28 +109,49 @@ def make_plan(source: str, output: str, options: JobOptions, local: bool = True)
         options.limit,
     )
 
-    earlier = earlier_manifest(folder, options.overwrite)
-    units = survey.units + kept_despite_failure(earlier, survey, files, terms)
+
+def _examine_outputs(folder: OutputFolder, options: JobOptions) -> dict[str, OutputFile]:
+    """Pages are read on request, and of any file that was touched after the last run ended."""
+    ended = entry_of(folder.summary_file).modified if folder.summary_file.is_file() else float("inf")
+    return folder.examine(
+        folder.parquet_files(), lambda entry: not options.overwrite and (options.verify or entry.modified > ended)
+    )
+
+
+def _manifest(inputs: Inputs, survey: Survey, terms: Terms, resumed: Manifest | None) -> Manifest:
+    origin = inputs.source.origin
+    units = survey.units + (_kept_despite_failure(resumed, inputs, survey) if resumed and not terms.limit else [])
     for name, count in Counter(unit.name for unit in units).most_common(1):
         if count > 1:
             raise TagbeamError(f"Two input files would both be written to {name}. Rename one.")
-    valid, stale = reconcile(folder, earlier, terms, units, options)
+    kept = settle_kept(survey, terms.keep, resumed.job.kept if resumed and not origin.table else None)
+    job = Job(origin, terms, kept, resumed.job.version if resumed else tagbeam.__version__)
+    check_names_are_free(survey, kept, job.added)
+    return Manifest(job, units, survey.unreadable)
 
-    schemas = {name: kept_columns.kept_schema(schema, terms.keep) for name, schema in survey.distinct_schemas().items()}
-    notes = [f"{name} has no bytes, and so no rows." for name, info in files.items() if not info.size][:10]
-    if earlier and valid:
-        schemas = {"the earlier output": earlier.job.kept} | schemas
-    job = Job(str(root), terms, kept_columns.common_schema(schemas))
-    if earlier and valid and not job.kept.equals(earlier.job.kept):
-        notes.append("The new files have more or wider columns than the earlier output, which stays as it is.")
-    partitions = {part.partition("=")[0] for name in files for part in name.split("/")[:-1] if "=" in part}
-    every_column = [name for schema in survey.distinct_schemas().values() for name in schema.names]
-    kept_columns.check_keep(terms.keep, dict.fromkeys([*every_column, *sorted(partitions)]))
-    folder_columns = [(name, pa.null()) for name in partitions - set(job.kept.names)]
-    kept_columns.output_schema(pa.schema([*job.kept, *folder_columns]), job.added)  # raises if a name is taken
 
-    manifest = Manifest(job, units, survey.unreadable)
-    pending = [unit for unit in units if unit.name not in valid]
-    unchanged = earlier and (earlier.job.terms, earlier.units) == (terms, units) and not survey.unreadable
-    finished = bool(unchanged and not pending and not stale and folder.success.is_file() and folder.summary())
-    return Plan(options, loaded, survey, folder, manifest, pending, stale, finished, notes)
+def _kept_despite_failure(earlier: Manifest, inputs: Inputs, survey: Survey) -> list[Unit]:
+    """The earlier units of files that cannot be read just now, and are not known to have changed."""
+    out_of_sight = tuple(f"{name}/" for name in survey.unreadable if inputs.files[name].fault)
+    return [
+        unit
+        for unit in earlier.units
+        if f"{unit.path}/".startswith(out_of_sight)
+        or (unit.path in survey.unreadable and inputs.files[unit.path].stamp == (unit.size, unit.modified))
+    ]
+
+
+def _how_to_finish(earlier: Manifest | None, loaded: LoadedModels) -> str:
+    """For a job that began with another release's built-in models."""
+    if not earlier or earlier.job.version == tagbeam.__version__:
+        return ""
+    digests = {model[0]: model[1] for model in earlier.job.terms.models}
+    flags = [
+        f"-m {name}=PATH/{file.source}.onnx"
+        for name, file in loaded.files.items()
+        if file.source in BUILT_IN and digests.get(name, file.digest) != file.digest
+    ]
+    return (
+        f" To finish it with the built-in model that it began with, pass {' '.join(flags)}, where PATH is the "
+        f"folder tagbeam/models of release {earlier.job.version}."
+    ) * bool(flags)

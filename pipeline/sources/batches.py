@@ -1,32 +1,33 @@
 """Units of work as a stream of batches, each about the size that the labeller wants."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.conforming import conform
-from tagbeam.pipeline.sources.finding import open_parquet, stamp
+from tagbeam.pipeline.sources.source import READ_ERRORS, Source
 from tagbeam.pipeline.sources.unit import Unit
-from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.text import text_column
-from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.output import InputKind
-from tagbeam.schemas.ragged import even_parts
+from tagbeam.schemas.ragged import Ints, even_parts
 
 _BATCH_BYTES = 32 << 20  # with the columns that only pass through
-_READS_PER_BATCH = 8
-_FIRST_READ_ROWS = 64
+_NO_COLUMNS = pa.schema([])
 
 
 @dataclass(frozen=True)
 class Selection:
     """What to read."""
 
-    root: Location
-    column: str
-    kind: InputKind
-    kept: pa.Schema
+    source: Source
+    kinds: Mapping[str, InputKind]  # of the columns to label
+    kept: pa.Schema = _NO_COLUMNS
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {*self.kept.names, *text_column.top_level_names(self.kinds)}
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Rows:
     """Some rows of one unit."""
 
     unit: Unit
-    text: pa.Array
-    kept: list[pa.Array]
+    texts: list[pa.Array]  # for each column to label, as `text_column.as_binary` gives it
+    kept: pa.RecordBatch
+    numbers: Ints  # each row's place in its file
     load: float  # their share of a batch
 
 
@@ -64,40 +66,40 @@ def read_batches(selection: Selection, units: Iterable[Unit], text_bytes: int) -
 
 
 def _pieces(selection: Selection, unit: Unit, text_bytes: int) -> Iterator[Rows | End]:
-    place = selection.root / unit.path
     try:
-        yield from _read(selection, unit, place, text_bytes)
-        if stamp(place.info(), place) != (unit.size, unit.modified):
-            raise TagbeamError("it changed while the job ran")
-    except (OSError, pa.ArrowException, TagbeamError) as error:
+        yield from read_rows(selection, unit, text_bytes)
+        selection.source.check_unchanged(unit)
+    except READ_ERRORS as error:
         yield End(unit, error)
     else:
         yield End(unit)
 
 
-def _read(selection: Selection, unit: Unit, place: Location, text_bytes: int) -> Iterator[Rows]:
-    depth, remaining = text_column.DEPTHS[selection.kind], unit.rows
-    with open_parquet(place) as file:
-        schema = file.schema_arrow
-        path, _ = text_column.find_column(schema, selection.column)
-        wanted = {path[0], *selection.kept.names}
-        names = None if wanted.issuperset(schema.names) else [name for name in schema.names if name in wanted]
-        # Encodings hide how large rows are, so each read is sized by the one before.
-        most_rows = max(1, text_bytes * unit.rows // max(1, unit.data_bytes))
-        read_rows = min(_FIRST_READ_ROWS, most_rows)
-        for group in range(unit.first_group, unit.end_group):
-            for batch in file.iter_batches(read_rows, [group], names, use_threads=False):
-                batch = batch[:remaining]
-                text = text_column.as_binary(text_column.select(batch, path), depth)
-                sizes, kept = text_column.row_bytes(text), conform(batch, selection.kept)
-                total = int(sizes.sum())
-                load = max(total / text_bytes, batch.get_total_buffer_size() / _BATCH_BYTES)
-                for part in even_parts(sizes, text_bytes // 4):
-                    yield Rows(unit, text[part], [column[part] for column in kept], load * sizes[part].sum() / total)
-                remaining -= len(batch)
-                if not remaining:
-                    return
-                read_rows = max(1, min(8 * read_rows, 8 * most_rows, int(len(batch) / load / _READS_PER_BATCH)))
-                file.reader.set_batch_size(read_rows)
-    if remaining:
-        raise TagbeamError(f"its footer promises {remaining:,} more rows than it has")
+def read_rows(selection: Selection, unit: Unit, text_bytes: int) -> Iterator[Rows]:
+    """Each piece has about an eighth of `text_bytes` at most, unless one row has more."""
+    if (remaining := unit.rows) == 0:
+        return
+    for rows, numbers in selection.source.read(unit, selection.names):
+        if remaining is not None:
+            if len(rows) > remaining:
+                rows, numbers = rows[:remaining], numbers[:remaining]
+            remaining -= len(rows)
+        texts = [_text(rows, column, kind) for column, kind in selection.kinds.items()]
+        kept, stored = conform(rows, selection.kept), rows.get_total_buffer_size()
+        if stored < text_bytes // 64 and (total := sum(text.get_total_buffer_size() for text in texts)) <= 2 * stored:
+            parts = [Rows(unit, texts, kept, numbers, total / text_bytes)]  # too small to be worth measuring
+        else:
+            sizes = sum(map(text_column.row_bytes, texts[1:]), text_column.row_bytes(texts[0]))
+            weight = max(1 / text_bytes, stored / _BATCH_BYTES / max(1, sizes.sum()))
+            parts = [
+                Rows(unit, [text[part] for text in texts], kept[part], numbers[part], weight * sizes[part].sum())
+                for part in even_parts(sizes, max(1, text_bytes // 8))
+            ]
+        yield from parts
+        if remaining == 0:
+            return
+
+
+def _text(rows: pa.RecordBatch, column: str, kind: InputKind) -> pa.Array:
+    path, _ = text_column.find_column(rows.schema, column)
+    return text_column.as_binary(text_column.select(rows, path), text_column.DEPTHS[kind])

@@ -1,97 +1,118 @@
-"""The Parquet files that a file name, a folder or a glob stands for."""
+"""The files that a file name, a folder or a glob stands for."""
 
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-import pyarrow.parquet as pq
 from pyarrow import fs
 
-from tagbeam.pipeline.system.storage import Location
+from tagbeam.pipeline.sources.table_marks import MARK_FOLDERS, refuse_parts_of_tables
+from tagbeam.pipeline.system.listing import Entry, entry_of, files_below
+from tagbeam.pipeline.system.storage import Location, is_utf8
 from tagbeam.schemas.errors import TagbeamError
 
 _WILDCARD = re.compile(r"[*?\[]")
-_PARQUET_NAME = re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE)
-_READ_BUFFERS = 32 << 20  # bytes for all the columns of one open file
+_LEFTOVER = re.compile(r"(~|\.(bak|backup|old|orig|te?mp|swp|part|partial|(cr)?download|inprogress|_copying_))$", re.I)
+_NAMED = 10
 
 
-def find_inputs(source: str, output: Location) -> tuple[Location, dict[str, fs.FileInfo]]:
-    """The folder that relative paths start from, and the files in order. Refuses an output among them."""
-    root, pattern = _split(source)
-    an_output = [*output.path.removeprefix((root / "").path).split("/"), "part.parquet"]
-    if output.holds(root) or (root.holds(output) and (not pattern or _matches(an_output, pattern))):
-        raise TagbeamError(f"The output {output} overlaps the input {source}. Choose a separate folder.")
+@dataclass(frozen=True)
+class Pattern:
+    root: Location  # the fixed folder
+    parts: list[str]  # the names or wildcards below it
 
-    if len(pattern) == 1 and (root / pattern[0]).is_file():
-        return root, {pattern[0]: (root / pattern[0]).info()}
-    listed = root.files() if root.info().type == fs.FileType.Directory else {}
-    names = sorted(name for name in listed if _matches(name.split("/"), pattern))
-    names = [
-        name
-        for name, wanted in zip(names, root.each(lambda name: _is_parquet(root / name), names), strict=True)
-        if wanted
-    ]
-    if not names:
-        raise TagbeamError(f"There are no Parquet files at {source}.")
-    return root, {name: listed[name] for name in names}
+    @classmethod
+    def parse(cls, given: str) -> "Pattern":
+        """A path that exists is never a glob."""
+        whole = Location.parse(given)
+        kind = whole.info().type
+        if kind == fs.FileType.File:
+            return cls(whole.parent, [whole.name])
+        wildcard = _WILDCARD.search(given)
+        if kind == fs.FileType.Directory or not wildcard:
+            return cls(whole, [])
+        cut = given.rfind("/", 0, wildcard.start()) + 1
+        return cls(Location.parse(given[:cut] or "."), given[cut:].rstrip("/").split("/"))
+
+    def __str__(self) -> str:
+        return str(self.root / "/".join(self.parts) if self.parts else self.root)
+
+    def refuse_overlap(self, output: Location) -> None:
+        an_output = [*output.path.removeprefix((self.root / "").path).split("/"), "part.parquet"]
+        inside = self.root.holds(output) and (not self.parts or _matches(an_output, self.parts))
+        if inside or output.holds(self.root):
+            raise TagbeamError(f"The output {output} overlaps the input {self}. Choose a separate folder.")
 
 
-def _split(source: str) -> tuple[Location, list[str]]:
-    """The fixed folder, and the names or wildcards below it. A path that exists is never a glob."""
-    whole = Location.parse(source)
-    kind = whole.info().type
-    if kind == fs.FileType.File:
-        return whole.parent, [whole.name]
-    wildcard = _WILDCARD.search(source)
-    if kind == fs.FileType.Directory or not wildcard:
-        return whole, []
-    cut = source.rfind("/", 0, wildcard.start()) + 1
-    return Location.parse(source[:cut] or "."), source[cut:].rstrip("/").split("/")
+def find_files(
+    pattern: Pattern, output: Location, has_ending: Callable[[str], object], has_content: Callable[[Location], bool]
+) -> tuple[dict[str, Entry], list[str]]:
+    """Each file of one format once, in order, and notes on those left out. Content tells where the ending does not."""
+    root, parts = pattern.root, pattern.parts
+    if len(parts) == 1 and (root / parts[0]).is_file():
+        return {parts[0]: entry_of(root / parts[0])}, []
+
+    def enter(folder: str) -> bool:
+        return folder.rpartition("/")[2] in MARK_FOLDERS or _matches(folder.split("/"), parts, so_far=True)
+
+    listed = files_below(root, enter)
+    names = sorted(name for name, entry in listed.items() if _matches(name.split("/"), parts, bool(entry.fault)))
+    doubtful = [name for name in names if not has_ending(name) and not listed[name].fault]
+    fitting = dict(zip(doubtful, root.each(lambda name: has_content(root / name), doubtful), strict=True))
+    leftovers = {
+        name: None
+        for name in doubtful
+        if fitting[name]
+        and (_LEFTOVER.search(name) or (has_ending(base := name.rpartition(".")[0]) and base in listed))
+    }
+    names = [name for name in names if fitting.get(name, True) and name not in leftovers]
+    refuse_parts_of_tables(root, listed, names)
+
+    first_names: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: listed[name].target is not None):  # a file's own name before its links
+        if (target := listed[name].target) and output.holds(Location("", target)):
+            raise TagbeamError(f"The output {output} overlaps the input, by the link {name}. Choose a separate folder.")
+        first_names.setdefault(target or (root / name).path, name)
+    once = set(first_names.values())
+    notes = _skipped("Skipped as leftovers", leftovers)
+    notes += _skipped("Skipped as links to files that are read already", (name for name in names if name not in once))
+    return dict(_usable(name, listed[name]) for name in names if name in once), notes
+
+
+def _usable(name: str, entry: Entry) -> tuple[str, Entry]:
+    if is_utf8(name):
+        return name, entry
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace"), Entry(fault="its name is not UTF-8")
+
+
+def some_of(names: Iterable[str], most: int = _NAMED) -> str:
+    """
+    >>> some_of("abc", 2)
+    'a, b, and 1 more'
+    """
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f", and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+def _skipped(why: str, names: Iterable[str]) -> list[str]:
+    return [f"{why}: {listed}."] if (listed := some_of(names)) else []
 
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _matches(path: list[str], pattern: list[str]) -> bool:
-    """Whether the pattern names this file or a folder above it. `**` stands for any number of folders."""
+def _matches(path: list[str], pattern: list[str], so_far: bool = False) -> bool:
+    """Whether the pattern names this file or a folder above it; or, `so_far`, something that may lie below it.
+
+    `**` stands for any number of folders.
+    """
     if not pattern:
         return not any(map(_is_hidden, path))
     if not path:
-        return False
+        return so_far
     if pattern[0] == "**":
-        return _matches(path, pattern[1:]) or (not _is_hidden(path[0]) and _matches(path[1:], pattern))
+        return _matches(path, pattern[1:], so_far) or (not _is_hidden(path[0]) and _matches(path[1:], pattern, so_far))
     asked_for = not _is_hidden(path[0]) or pattern[0][0] in "._"
-    return asked_for and fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])
-
-
-def _is_parquet(file: Location) -> bool:
-    """Hive and Trino write files with no ending, so those are told by their first bytes."""
-    if _PARQUET_NAME.search(file.name):
-        return True
-    try:
-        with file.open() as opened:
-            return opened.read(4) == b"PAR1"
-    except OSError:
-        return True  # planning reports it as unreadable
-
-
-def open_parquet(file: Location) -> pq.ParquetFile:
-    """A reader that streams pages, so that memory does not follow the size of a row group."""
-    opened = file.open()
-    footer = pq.read_metadata(opened)
-    # Spark's INT96 times are microseconds, and often outside the years that nanoseconds can hold.
-    from_spark = any(key.startswith(b"org.apache.spark") for key in footer.metadata or ())
-    return pq.ParquetFile(
-        opened,
-        metadata=footer,
-        pre_buffer=False,
-        buffer_size=max(1 << 16, min(8 << 20 if file.scheme else 1 << 18, _READ_BUFFERS // max(1, footer.num_columns))),
-        coerce_int96_timestamp_unit="us" if from_spark else None,
-        page_checksum_verification=True,
-    )
-
-
-def stamp(info: fs.FileInfo, place: Location) -> tuple[int, int]:
-    """Size and modification time: what tells that a file has changed."""
-    modified = info.mtime_ns or 0
-    return info.size, modified - modified % 10**9 if place.scheme == "s3" else modified  # S3 gives seconds in places
+    return asked_for and fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:], so_far)

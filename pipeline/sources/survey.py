@@ -1,55 +1,61 @@
-"""What the input files' footers say: their units of work, their columns, or why they cannot be read."""
+"""What the input files say of themselves: their units of work, their columns, or why they cannot be read."""
 
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pyarrow import fs
 
-from tagbeam.pipeline.sources.finding import open_parquet, stamp
+from tagbeam.pipeline.sources.batches import Selection, read_rows
+from tagbeam.pipeline.sources.source import READ_ERRORS, Inputs, Source
 from tagbeam.pipeline.sources.unit import Unit
-from tagbeam.pipeline.system.storage import Location, cause_of
+from tagbeam.pipeline.system.storage import cause_of
 from tagbeam.pipeline.text import text_column
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.output import InputKind
 
-# These decide what a unit is, so a change would make stored output folders need --update.
-UNIT_BYTES, UNIT_ROWS = 32 << 20, 1_000_000
-_CHECKED_BYTES = 1 << 16
 _FILES_AT_ONCE = 2000
+_SAMPLED_UNITS, _SAMPLE_BYTES = 4, 1 << 20
 
 
 @dataclass
 class Survey:
-    root: Location
+    source: Source
     units: list[Unit] = field(default_factory=list)
     schemas: dict[str, pa.Schema] = field(default_factory=dict)  # files with equal schemas share one object
     unreadable: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, root: Location, files: Mapping[str, fs.FileInfo], limit: int | None) -> "Survey":
-        """Read footers in parallel; with a limit, only until there are enough rows."""
-        survey, names = cls(root), [name for name, info in files.items() if info.size]  # no bytes, no rows
+    def of(cls, inputs: Inputs, limit: int | None, used: Collection[str] | None = None) -> "Survey":
+        """Describe the files; with a limit, only until there are enough rows."""
+        source, root, files = inputs.source, inputs.source.root, inputs.files
         known: dict[bytes, pa.Schema] = {}
-        wanted = limit or float("inf")
+
+        def describe(name: str) -> tuple[pa.Schema, list[Unit]] | str:
+            if files[name].fault:
+                return files[name].fault
+            try:
+                schema, units = root.retrying(lambda: source.describe(name, files[name], used))
+                units = [_counted(source, unit, schema, limit) for unit in units] if limit else units
+            except READ_ERRORS as error:
+                return cause_of(error)
+            return known.setdefault(schema.serialize().to_pybytes(), schema), units
+
+        survey, wanted = cls(source), limit
+        names = [name for name, file in files.items() if file.size or file.fault]  # no bytes, no rows
         step = 16 if limit else _FILES_AT_ONCE
         for start in range(0, len(names), step):
             batch = names[start : start + step]
-            for name, found in zip(
-                batch, root.each(lambda name: _read_footer(root, name, files[name]), batch), strict=True
-            ):
+            for name, found in zip(batch, root.each(describe, batch), strict=True):
                 if isinstance(found, str):
                     survey.unreadable[name] = found
                     continue
-                schema, units = found
-                survey.schemas[name] = known.setdefault(schema.remove_metadata().serialize().to_pybytes(), schema)
+                survey.schemas[name], units = found
                 for unit in units:
-                    survey.units.append(replace(unit, rows=int(wanted)) if unit.rows > wanted else unit)
-                    wanted -= unit.rows
-                    if wanted <= 0:
+                    if wanted is not None and (wanted := wanted - (unit.rows or 0)) <= 0:
+                        survey.units.append(replace(unit, rows=(unit.rows or 0) + wanted))
                         return survey
+                    survey.units.append(unit)
         return survey
 
     def distinct_schemas(self) -> dict[str, pa.Schema]:
@@ -57,8 +63,12 @@ class Survey:
         first_files = {id(schema): name for name, schema in reversed(self.schemas.items())}
         return {name: self.schemas[name] for name in sorted(first_files.values())}
 
-    def settle_column(self, column: str, given: str | None) -> InputKind:
-        """What the column holds. A file with rows that lacks it, or holds another kind, counts as unreadable."""
+    def settle_columns(self, columns: Sequence[str], given: str | None) -> dict[str, InputKind]:
+        """What each holds. A file with rows that lacks one, or holds another kind, counts as unreadable."""
+        types = {column: self._settle_type(column) for column in columns}
+        return text_column.input_kinds(types, given, self._sample)
+
+    def _settle_type(self, column: str) -> pa.DataType:
         types, faults = {}, {}
         for name, schema in self.distinct_schemas().items():
             try:
@@ -67,58 +77,35 @@ class Survey:
                 faults[id(schema)] = str(error)
         if not types:
             causes = [*faults.values(), *(f"Cannot read {name}: {cause}" for name, cause in self.unreadable.items())]
-            raise TagbeamError(causes[0] if causes else f"The files in {self.root} are all empty.")
+            raise TagbeamError(causes[0] if causes else f"The files in {self.source.root} are all empty.")
 
-        with_rows = {id(self.schemas[unit.path]) for unit in self.units if unit.rows}
+        with_rows = {id(self.schemas[unit.path]) for unit in self.units if unit.rows != 0}
         first = min(types, key=lambda name: (pa.types.is_null(types[name]), id(self.schemas[name]) not in with_rows))
         for name, kind in types.items():
             if not pa.types.is_null(kind) and text_column.text_depth(kind) != text_column.text_depth(types[first]):
                 faults[id(self.schemas[name])] = f"Column {column!r} holds {kind}, but {types[first]} in {first}."
         for unit in self.units:
-            if unit.rows and (cause := faults.get(id(self.schemas[unit.path]))):
+            if unit.rows != 0 and (cause := faults.get(id(self.schemas[unit.path]))):
                 self.unreadable[unit.path] = cause
         self.units = [unit for unit in self.units if id(self.schemas[unit.path]) not in faults]
         self.schemas = {name: schema for name, schema in self.schemas.items() if id(schema) not in faults}
+        return types[first]
 
-        def sample() -> pa.Array:
-            step = max(1, len(self.units) // 4)
-            parts = [self.sample(unit, column, 1) for unit in self.units[::step]]
-            return pa.concat_arrays(parts)
-
-        return text_column.input_kind(types[first], given, sample)
-
-    def sample(self, unit: Unit, column: str, depth: int) -> pa.Array:
-        """The unit's first rows, as `text_column.as_binary` gives them. Damage is left for the job to report."""
-        path, _ = text_column.find_column(self.schemas[unit.path], column)
-        rows = max(1, min(2000, (1 << 20) * unit.rows // max(1, unit.data_bytes)))
-        try:
-            file = open_parquet(self.root / unit.path)
-            batch = next(file.iter_batches(rows, range(unit.first_group, unit.end_group), [path[0]], use_threads=False))
-        except (OSError, pa.ArrowException, StopIteration):
-            return pa.array([], text_column.binary_type(depth))
-        return text_column.as_binary(text_column.select(batch, path), depth)
+    def _sample(self, column: str) -> pa.Array:
+        """The first rows of a few units of a list column. Damage is left for the job to report."""
+        parts = [pa.array([], text_column.binary_type(1))]
+        for unit in self.units[:: max(1, len(self.units) // _SAMPLED_UNITS)]:
+            with suppress(*READ_ERRORS, StopIteration):
+                parts += next(read_rows(Selection(self.source, {column: "tokens"}), unit, _SAMPLE_BYTES)).texts
+        return pa.concat_arrays(parts)
 
 
-def _read_footer(root: Location, name: str, info: fs.FileInfo) -> tuple[pa.Schema, list[Unit]] | str:
-    def read() -> tuple[pa.Schema, list[Unit]]:
-        with (root / name).open() as opened:
-            checksum = zlib.crc32(opened.read_at(min(info.size, _CHECKED_BYTES), max(0, info.size - _CHECKED_BYTES)))
-        with open_parquet(root / name) as file:
-            return file.schema_arrow, list(_units(name, (*stamp(info, root), checksum), file.metadata))
-
-    try:
-        return root.retrying(read)
-    except (OSError, pa.ArrowException) as error:
-        return cause_of(error)
-
-
-def _units(name: str, file_stamp: tuple[int, int, int], footer: pq.FileMetaData) -> Iterator[Unit]:
-    """A file with no rows still has one unit, so that its output has a schema."""
-    first_group = first_row = rows = size = 0
-    for group in range(footer.num_row_groups):
-        rows, size = rows + footer.row_group(group).num_rows, size + footer.row_group(group).total_byte_size
-        if rows and (size >= UNIT_BYTES or rows >= UNIT_ROWS):
-            yield Unit(name, *file_stamp, first_group, group + 1, first_row, rows, size)
-            first_group, first_row, rows, size = group + 1, first_row + rows, 0, 0
-    if rows or not first_row:
-        yield Unit(name, *file_stamp, first_group, footer.num_row_groups, first_row, rows, size)
+def _counted(source: Source, unit: Unit, schema: pa.Schema, limit: int) -> Unit:
+    """The unit with its rows known, at least as far as the limit."""
+    if unit.rows is not None:
+        return unit
+    rows = 0
+    for batch in source.read(unit, schema.names[:1]):
+        if (rows := rows + len(batch.numbers)) >= limit:
+            break
+    return replace(unit, rows=rows)

@@ -1,22 +1,29 @@
 """The piece of an input that becomes one output file."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+
+_HIDING_MARK = re.compile(r"(?:^|(?<=/))[._]")
 
 
 @dataclass(frozen=True)
 class Unit:
-    """Whole row groups of one input file, which become one output file. With --limit the last may stop early."""
+    """Part of one input file. With --limit the last unit may stop early."""
 
     path: str  # relative to the input folder
     size: int
     modified: int  # in nanoseconds
-    checksum: int  # of the file's end, which holds its footer: some tools keep times when contents change
-    first_group: int
-    end_group: int
+    checksum: int  # of whatever else decides the rows: some tools keep times when contents change
+    start: int  # with `end`, a range in the source's own terms, such as row groups or bytes
+    end: int
     first_row: int
-    rows: int
+    rows: int | None  # None if only reading will tell
     data_bytes: int  # before compression
+    detail: str = field(default="", compare=False)  # what else the source needs to read it
+    stem: str = field(default="", compare=False)  # of the output's name, if not the path's
 
     @property
     def name(self) -> str:
-        return f"{self.path.removesuffix('.parquet')}-{self.first_row:012}.parquet"
+        """Readers skip names that start with a dot or an underscore, so those are escaped as in a URL."""
+        stem = self.stem or self.path.removesuffix(".parquet")
+        return f"{_HIDING_MARK.sub(lambda mark: f'%{ord(mark[0]):X}', stem)}-{self.first_row:012}.parquet"

@@ -1,25 +1,31 @@
 """The input columns that pass through to the output."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 
+from tagbeam.pipeline.sources.nested_types import changed
+from tagbeam.pipeline.sources.source import IMPLIED, UNFIT
+from tagbeam.pipeline.tables.column_notes import conflict, joined_notes
+from tagbeam.pipeline.tables.common_types import common_type, with_wide_indices
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.output import ROW_ID_FIELDS, TOKENS_COLUMN
-
-# Other writers' notes, such as Spark's, list the input's columns, and would hide the new ones from their readers.
-_KEPT_METADATA = (b"pandas", b"geo")
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def kept_schema(schema: pa.Schema, keep: Sequence[str] | None) -> pa.Schema:
     """The columns of `keep` that this schema has, or all of them."""
-    names = schema.names if keep is None else [name for name in keep if name in schema.names]
+    counts = Counter(schema.names)
+    names = schema.names if keep is None else [name for name in keep if name in counts]
     for name in names:
-        if len(schema.get_all_field_indices(name)) > 1:
+        if counts[name] > 1:
             raise TagbeamError(f"Two columns are called {name!r}. Choose others with --keep.")
-    metadata = {key: value for key, value in (schema.metadata or {}).items() if key in _KEPT_METADATA and keep is None}
-    return pa.schema([schema.field(name) for name in names], metadata or None)
+        if held := (schema.field(name).metadata or {}).get(UNFIT):
+            raise TagbeamError(
+                f"Column {name!r} holds {held.decode()}, which tagbeam cannot write back unchanged. "
+                "To leave it out, list the others in --keep."
+            )
+    return pa.schema([schema.field(name) for name in names], schema.metadata)
 
 
 def check_keep(keep: Sequence[str] | None, available: Collection[str]) -> None:
@@ -27,49 +33,43 @@ def check_keep(keep: Sequence[str] | None, available: Collection[str]) -> None:
         raise TagbeamError(f"--keep names {missing[0]!r}, and the columns are {', '.join(map(repr, available))}.")
 
 
-def _common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
-    if first == second or pa.types.is_null(second):
-        return first
-    if pa.types.is_null(first):
-        return second
-    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (first, second)]
-    if all(kind in _STRINGS for kind in plain):
-        return plain[0]
-    return pa.unify_schemas([pa.schema([("x", kind)]) for kind in plain], promote_options="permissive").field(0).type
-
-
 def common_schema(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
     """One schema that holds the columns of all these files. A column that a file lacks is null there."""
-    fields: dict[str, pa.Field] = {}
-    origins: dict[str, str] = {}
-    for source, schema in schemas.items():
+    versions: dict[str, dict[str, pa.Field]] = {}
+    for file, schema in schemas.items():
         for field in schema:
-            known = fields.get(field.name, field)
-            origins.setdefault(field.name, source)
-            try:
-                kind = _common_type(known.type, field.type)
-            except (pa.ArrowTypeError, pa.ArrowInvalid):
-                raise TagbeamError(
-                    f"Column {field.name!r} is {known.type} in {origins[field.name]} and {field.type} in {source}. "
-                    "Leave it out with --keep, or label those files in separate jobs."
-                ) from None
-            always_there = all(field.name in other.names for other in schemas.values())
-            fields[field.name] = known.with_type(kind).with_nullable(
-                known.nullable or field.nullable or not always_there
-            )
-    first = next(iter(schemas.values()))
-    return pa.schema(fields.values(), first.metadata)
+            versions.setdefault(field.name, {})[file] = changed(field, with_wide_indices)
+    common = pa.schema(
+        _common_field(fields, always_there=len(fields) == len(schemas))
+        for fields in versions.values()
+        if not all(IMPLIED in (field.metadata or {}) for field in fields.values())
+    )
+    return common.with_metadata(joined_notes(schemas, common))
+
+
+def _common_field(fields: Mapping[str, pa.Field], always_there: bool) -> pa.Field:
+    origin, first = next(iter(fields.items()))
+    kind = first.type
+    for file, field in fields.items():
+        if (wider := common_type(kind, field.type)) is None:
+            raise conflict(first.name, f"is {kind} in {origin} and {field.type} in {file}")
+        kind = wider
+    notes = [field.metadata for field in fields.values() if field.metadata and field.type == kind]
+    agreed = {k: v for own in notes for k, v in own.items() if k != IMPLIED and all(o.get(k, v) == v for o in notes)}
+    nullable = not always_there or any(field.nullable for field in fields.values())
+    return pa.field(first.name, kind, nullable, agreed or None)
 
 
 def output_schema(kept: pa.Schema, added: Sequence[pa.Field]) -> pa.Schema:
-    names = set(kept.names)
+    taken = {name.lower(): name for name in kept.names}  # SQL engines ignore case
     for field in added:
-        if field.name in names:
+        if other := taken.get(field.name.lower()):
             fixed = field.name in (TOKENS_COLUMN, *(row_id.name for row_id in ROW_ID_FIELDS))
             rename = "" if fixed else "Name the model's column with -m NAME=MODEL. "
+            names = repr(other) if other == field.name else f"{other!r} and {field.name!r}"
             raise TagbeamError(
-                f"The output would have two columns called {field.name!r}. {rename}"
+                f"The output would have two columns called {names}. {rename}"
                 "To leave the input's column out, list the others in --keep."
             )
-        names.add(field.name)
+        taken[field.name.lower()] = field.name
     return pa.schema([*kept, *added], kept.metadata)

@@ -13,7 +13,7 @@ class TableOptions:
     """The options of `tagbeam label` that apply to any table."""
 
     models: Sequence[str | Path] | str | Path = "ner"  # each is `[NAME=]MODEL`
-    column: str = "text"
+    column: Sequence[str] | str = "text"
     input: str | None = None
     keep: Sequence[str] | None = None
     tags: bool = False
@@ -24,6 +24,8 @@ class TableOptions:
     def __post_init__(self) -> None:
         if not self.model_specs:
             raise TagbeamError("Labelling needs at least one model.")
+        if not self.columns:
+            raise TagbeamError("Labelling needs at least one column.")
         if not 0 <= self.min_score <= 1:
             raise TagbeamError(f"--min-score is a probability between 0 and 1, not {self.min_score}.")
         if self.workers is not None and self.workers < 1:
@@ -34,7 +36,13 @@ class TableOptions:
         return [self.models] if isinstance(self.models, str | Path) else self.models
 
     @property
+    def columns(self) -> list[str]:
+        return _distinct(self.column)
+
+    @property
     def kept(self) -> list[str] | None:
-        if self.keep is None:
-            return None
-        return list(dict.fromkeys([self.keep] if isinstance(self.keep, str) else self.keep))
+        return None if self.keep is None else _distinct(self.keep)
+
+
+def _distinct(names: Sequence[str] | str) -> list[str]:
+    return list(dict.fromkeys([names] if isinstance(names, str) else names))

@@ -1,7 +1,8 @@
 """The column to label: finding it, telling what it holds, and bringing it to one plain type."""
 
 import difflib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +15,12 @@ from tagbeam.schemas.ragged import Ints, offsets_of
 MAX_ROW_BYTES = 16 << 20
 DEPTHS: dict[InputKind, int] = {"text": 0, "texts": 1, "tokens": 1, "document": 2}
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
-_LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 
 
 def _leaf(kind: pa.DataType) -> tuple[pa.DataType, int]:
     """The type of the innermost values, and how many lists lie around them."""
-    if isinstance(kind, _LIST_TYPES):
+    if isinstance(kind, LIST_TYPES):
         leaf, depth = _leaf(kind.value_type)
         return leaf, depth + 1
     if isinstance(kind, pa.BaseExtensionType):
@@ -49,6 +50,8 @@ def _paths(
 
 def find_column(schema: pa.Schema, column: str) -> tuple[tuple[str, ...], pa.DataType]:
     """The path and type of a column, which may be `struct.field`."""
+    if (at := schema.get_field_index(column)) >= 0 and text_depth(kind := schema.field(at).type) is not None:
+        return (column,), kind
     columns = {".".join(path): (path, kind) for path, kind in sorted(_paths(schema), key=lambda pair: -len(pair[0]))}
     if column in columns and text_depth(columns[column][1]) is not None:
         return columns[column]
@@ -68,6 +71,17 @@ def select(batch: pa.RecordBatch | pa.Table, path: tuple[str, ...]) -> pa.Array:
     return pc.struct_field(values, list(path[1:])) if path[1:] else values
 
 
+def input_kinds(
+    types: Mapping[str, pa.DataType], given: str | None, sample: Callable[[str], pa.Array]
+) -> dict[str, InputKind]:
+    """What each column holds. Where some hold lists, `given` speaks of those alone."""
+    any_lists = any(map(text_depth, types.values()))
+    return {
+        column: input_kind(kind, None if any_lists and not text_depth(kind) else given, partial(sample, column))
+        for column, kind in types.items()
+    }
+
+
 def input_kind(kind: pa.DataType, given: str | None, sample: Callable[[], pa.Array]) -> InputKind:
     """What a column of this type holds. A list of strings may be tokens or texts; `sample` tells, if it can."""
     depth = text_depth(kind)
@@ -85,13 +99,21 @@ def input_kind(kind: pa.DataType, given: str | None, sample: Callable[[], pa.Arr
         return "text"
     if given == "texts":
         return "texts"
-    items = as_binary(sample(), 1).flatten()
-    if 2 * pc.sum(pc.match_substring_regex(items, r"\S\s+\S"), min_count=0).as_py() > len(items) - items.null_count:
+    if _look_like_texts(as_binary(sample(), 1).flatten().drop_null()):
         raise TagbeamError(
-            "Most items of this list column contain spaces, so they may be texts rather than tokens. "
+            "Items of this list column hold several words, so they may be texts rather than tokens. "
             "Say which with --input texts or --input tokens."
         )
     return "tokens"
+
+
+def _look_like_texts(items: pa.Array) -> bool:
+    """A token may hold a space, as in `New York`. Most do not, and hardly any holds a whole clause."""
+    sizes = pc.binary_length(items).to_numpy()
+    spaced, clauses = (
+        pc.match_substring_regex(items, rf"\S(\s+\S+){{{gaps}}}").to_numpy(zero_copy_only=False) for gaps in (1, 3)
+    )
+    return bool(2 * spaced.sum() > len(items) or 20 * sizes[clauses].sum() > sizes.sum())
 
 
 def _nested(leaf: pa.DataType, depth: int) -> pa.DataType:
@@ -124,7 +146,8 @@ def list_offsets(lists: pa.Array) -> Ints:
 def row_bytes(values: pa.Array) -> Ints:
     """The size of each row of an `as_binary` array, counting a space after each string."""
     if not pa.types.is_list(values.type):
-        return pc.binary_length(values).fill_null(0).to_numpy() + 1
+        lengths = pc.binary_length(values)
+        return (lengths.fill_null(0) if lengths.null_count else lengths).to_numpy() + 1
     return np.diff(offsets_of(row_bytes(values.flatten()))[list_offsets(values)]) + 1
 
 
@@ -155,3 +178,12 @@ def as_text(values: pa.Array, depth: int) -> tuple[pa.Array, dict[int, str]]:
     except pa.ArrowInvalid:
         find_invalid(0, len(values))
         return without_faults().cast(wanted), faults
+
+
+def top_level_names(columns: Iterable[str]) -> set[str]:
+    """The columns in which these may lie.
+
+    >>> sorted(top_level_names(["page.body"]))
+    ['page', 'page.body']
+    """
+    return {column.rsplit(".", cuts)[0] for column in columns for cuts in range(column.count(".") + 1)}

@@ -5,13 +5,14 @@ from dataclasses import fields
 from pathlib import Path
 
 import tagbeam
+from tagbeam.pipeline.system.library_tricks import StrictParser
 from tagbeam.training.fit.settings import PRESETS, Settings
 
 _MODEL = "a built-in name (ner, pos), a .onnx file or a model folder"
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = StrictParser(
         prog="tagbeam",
         description="Put entities, parts of speech, chunks or error marks on Parquet, fast.",
         allow_abbrev=False,
@@ -26,7 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    _label(command("label", "label:label", "label Parquet files"))
+    _label(command("label", "label:label", "label Parquet files, or a Delta or Iceberg table"))
 
     tag = command("tag", "tag:tag", "show the labels of some text")
     tag.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
@@ -86,19 +87,29 @@ def build_parser() -> argparse.ArgumentParser:
 def _label(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options go to Beam, such as --runner DataflowRunner --project P --region R."
     add = parser.add_argument
-    add("source", metavar="INPUT", help="a Parquet file, a folder or a quoted glob: local, gs:// or s3://")
+    add(
+        "source",
+        metavar="INPUT",
+        help="a Parquet file, a folder, a quoted glob or a table: local, gs://, s3:// or iceberg://CATALOGUE/NAME",
+    )
     add("output", metavar="OUTPUT", help="the folder to write; running the command again resumes")
     add("-m", "--model", action="append", metavar="[NAME=]MODEL", help=f"{_MODEL}; repeat for several (default: ner)")
-    add("--column", default="text", help="the column of text or tokens; STRUCT.FIELD reaches inside (default: text)")
+    add("--column", action="append", help="of text or tokens, or STRUCT.FIELD; repeat for several (default: text)")
     add("--input", choices=("tokens", "texts"), help="what the items of a list column are")
-    add("--keep", metavar="COLS", help="the input columns to keep, with commas between (default: all)")
+    add("--keep", action="append", metavar="COLS", help="the input columns to keep, with commas between (default: all)")
     add("--row-id", action="store_true", help="add source_file and source_row")
     add("--tags", action="store_true", help="add the tokens, and a tag for each")
     add("--min-score", type=float, default=0.0, metavar="P", help="drop spans that are less likely than this")
     add("--limit", type=int, metavar="ROWS", help="label only the first rows")
+    add("--table-version", type=int, metavar="N", help="a Delta version or Iceberg snapshot id (default: the newest)")
+    add("--verify", action="store_true", help="read every page of the earlier output, to find damage")
     add("--dry-run", action="store_true", help="say what would be done, and write nothing")
     redo = parser.add_mutually_exclusive_group()
-    redo.add_argument("--update", action="store_true", help="redo changed inputs, and drop the output of deleted ones")
+    redo.add_argument(
+        "--update",
+        action="store_true",
+        help="redo changed inputs, drop deleted ones, and move to a table's newest version",
+    )
     redo.add_argument("--overwrite", action="store_true", help="remove tagbeam's earlier output and start again")
     _device(parser)
     add("--workers", type=int, metavar="N", help="cores to use on each machine (default: all)")

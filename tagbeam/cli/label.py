@@ -8,10 +8,12 @@ from argparse import Namespace
 
 from tagbeam.cli.main import BAD_ROWS, FAILED
 from tagbeam.pipeline.beam.launch import Launcher
+from tagbeam.pipeline.job.estimate import estimate_tokens
 from tagbeam.pipeline.job.options import JobOptions
 from tagbeam.pipeline.job.output_folder import Summary
 from tagbeam.pipeline.job.plan import Plan, make_plan
 from tagbeam.pipeline.job.tasks import Watcher
+from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.terminal import progress_bar, say, show, table
 
@@ -27,7 +29,8 @@ def label(arguments: Namespace) -> int:
         _describe(plan)
         return _list_failures(plan.manifest.unreadable)
     if plan.finished:
-        say("Nothing to do: the output is up to date.")
+        version = plan.source.origin.version
+        say(f"Nothing to do: the output is up to date{'' if version is None else f' with version {version}'}.")
         summary = plan.folder.summary()
     else:
         summary = _run(launcher, plan)
@@ -38,34 +41,51 @@ def _options(arguments: Namespace) -> JobOptions:
     if arguments.gpu and arguments.device == "cpu":
         raise TagbeamError("--gpu rents a card that --device cpu would not use. Leave one of them out.")
     keep = arguments.keep
-    same_name = ("column", "input", "tags", "min_score", "workers", "row_id", "limit", "update", "overwrite")
+    same_name = (
+        "input",
+        "tags",
+        "min_score",
+        "workers",
+        "row_id",
+        "limit",
+        "table_version",
+        "verify",
+        "update",
+        "overwrite",
+    )
     return JobOptions(
         models=arguments.model or "ner",
-        keep=None if keep is None else [name.strip() for name in keep.split(",") if name.strip()],
+        column=arguments.column or "text",
+        keep=None if keep is None else [name.strip() for name in ",".join(keep).split(",") if name.strip()],
         device="cuda" if arguments.gpu else arguments.device,
         **{name: getattr(arguments, name) for name in same_name},
     )
 
 
+def _rows(units: list[Unit]) -> int:
+    """As far as they are known before reading."""
+    return sum(unit.rows or 0 for unit in units)
+
+
 def _describe(plan: Plan) -> None:
     units = plan.manifest.units
-    rows, pending_rows = (sum(unit.rows for unit in chosen) for chosen in (units, plan.pending))
+    rows, pending_rows = _rows(units), _rows(plan.pending)
     facts = {
         "Files": len({unit.path for unit in units}),
         "Rows": rows,
         "Rows already done": rows - pending_rows,
         "Rows to label": pending_rows,
-        "Estimated tokens to label": plan.estimate_tokens(),
+        "Estimated tokens to label": estimate_tokens(plan),
         "Output files to write": len(plan.pending),
-        "Output files to remove": len(plan.stale),
+        "Output files to remove": len(plan.verdict.stale),
     }
     show(table([[name, f"{count:,}"] for name, count in facts.items()]))
     show("\nOutput schema:\n" + table([[field.name, str(field.type)] for field in plan.manifest.job.schema], left=2))
 
 
 def _run(launcher: Launcher, plan: Plan) -> Summary | None:
-    total = sum(unit.rows for unit in plan.pending)
-    if done := sum(unit.rows for unit in plan.manifest.units) - total:
+    total = _rows(plan.pending)
+    if done := _rows(plan.manifest.units) - total:
         say(f"Resuming: {done:,} rows are done and {total:,} are left.")
     rows = tokens = 0
     started, counting = time.perf_counter(), threading.Lock()

@@ -6,9 +6,11 @@ import io
 import logging
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from tagbeam.cli.arguments import build_parser
+from tagbeam.cli.interrupts import leave_soon_after_ctrl_c
 from tagbeam.pipeline.system.library_tricks import as_if_absent
 from tagbeam.schemas.errors import TagbeamError, explaining_extras
 from tagbeam.terminal import say
@@ -28,7 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)  # imports make many objects and no garbage
         logging.getLogger().addFilter(lambda record: "apitools" not in str(record.msg))  # Beam, on its own import
         if arguments.command in ("tag", "label") and not others:
-            unused = ("pandas", "google.cloud")  # pyarrow and Beam import these if they can, which takes a second
+            unused = _unneeded(arguments)
+        if arguments.command == "label":
+            leave_soon_after_ctrl_c(lambda: _interrupted(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
     try:
@@ -42,7 +46,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"tagbeam: {error}")
         return FAILED
     except KeyboardInterrupt:
+        return _interrupted(arguments)
+
+
+def _unneeded(arguments: Namespace) -> tuple[str, ...]:
+    """pyarrow and Beam import these if they can, which takes a second."""
+    remote = arguments.command == "label" and "://" in arguments.source + arguments.output
+    return ("pandas",) if remote else ("pandas", "google.cloud", "google.auth", "boto3")
+
+
+def _interrupted(arguments: Namespace) -> int:
+    if not vars(arguments).get("told"):
+        arguments.told = True
         again = " without --overwrite" if arguments.command == "label" and arguments.overwrite else ""
         resumes = arguments.command in ("label", "train", "distill")
         say("Interrupted." + f" Finished work is kept, and the same command{again} resumes." * resumes)
-        return INTERRUPTED
+    return INTERRUPTED

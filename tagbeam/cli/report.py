@@ -5,6 +5,7 @@ from argparse import Namespace
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.report.overview import read_overview
 from tagbeam.report.page import render
+from tagbeam.schemas.errors import TagbeamError
 from tagbeam.terminal import show, table
 
 
@@ -23,5 +24,7 @@ def report(arguments: Namespace) -> None:
         ]
         show("\n" + table([[model.name, "commonest", "spans", "mean score"], *rows], left=2))
     page = Location.parse(arguments.html) if arguments.html else Location.parse(arguments.output) / "_report.html"
+    if not arguments.html and page.is_file() and b"<title>tagbeam report" not in page.read():
+        raise TagbeamError(f"tagbeam did not write {page}. Put the report elsewhere with --html.")
     page.write(render(overview).encode())
     show(f"\nWrote {page}")

@@ -1,5 +1,7 @@
 """tagbeam tag"""
 
+import codecs
+import os
 import sys
 from argparse import Namespace
 
@@ -7,16 +9,19 @@ from rich.console import Console
 from rich.text import Text
 
 from tagbeam.api.model import load
+from tagbeam.pipeline.text.text_column import MAX_ROW_BYTES
+from tagbeam.schemas.errors import TagbeamError
 from tagbeam.terminal import printable
 
 _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
 
 
 def tag(arguments: Namespace) -> None:
+    given = arguments.text
+    text = _decode(sys.stdin.buffer.read(MAX_ROW_BYTES + 1) if given == "-" else os.fsencode(given))
+    if given == "-":
+        text = text.replace("\r\n", "\n").rstrip("\n")
     model = load(arguments.model, device="cpu", workers=1)
-    text = arguments.text
-    if text == "-":
-        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").rstrip("\n")
     shown, reached = Text(), 0
     for span in model.label(text):
         colour = _COLOURS[model.labels.index(span["label"]) % len(_COLOURS)]
@@ -25,3 +30,15 @@ def tag(arguments: Namespace) -> None:
         shown.append("]", colour)
         reached = span["end"]
     Console(soft_wrap=True).print(shown.append(printable(text[reached:])))
+
+
+def _decode(data: bytes) -> str:
+    if len(data) > MAX_ROW_BYTES:
+        raise TagbeamError(f"The text is over the limit of {MAX_ROW_BYTES >> 20} MiB. Split it, or use tagbeam label.")
+    # Without its mark, UTF-16 shows by the zero byte in each Latin letter and space.
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 8 * data.count(0) > len(data):
+        raise TagbeamError("The text is UTF-16, and must be UTF-8. Convert it with: iconv -f UTF-16 -t UTF-8")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TagbeamError(f"The text is not UTF-8, at byte {error.start:,}. Convert it, as with iconv.") from None

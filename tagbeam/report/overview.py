@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.api.model import Span
-from tagbeam.pipeline.job.manifest import Manifest
 from tagbeam.pipeline.job.output_folder import OutputFolder, Summary
-from tagbeam.pipeline.sources.finding import open_parquet
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.text import text_column
+from tagbeam.report.sampling import sample_rows
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.output import InputKind
+from tagbeam.schemas.output import SPAN, InputKind, column_prefixes
 
-SAMPLE_ROWS, SAMPLE_BYTES, SAMPLE_FILES = 200_000, 64 << 20, 500
 _COMMONEST, _EXAMPLES, _DOUBTFUL = 12, 10, 15
 _SCORE_BINS = 20
 
@@ -74,39 +73,32 @@ class Overview:
 def read_overview(output: str) -> Overview:
     folder = OutputFolder(Location.parse(output))
     manifest = folder.manifest()
-    terms, present = manifest.job.terms, folder.parquet_files()
-    names = [unit.name for unit in manifest.units if unit.name in present]
-    if not names:
+    job, summary, files = manifest.job, folder.summary(), folder.parquet_files()
+    written = {name: unit for name, unit in manifest.by_output_name().items() if name in files}
+    if not written:
         raise TagbeamError(f"{output} has no labelled files yet.")
-    rows = sum(unit.rows for unit in manifest.units if unit.name in present)
-    table = _sample(folder, manifest, names)
-    texts = _Texts(table.column("") if "" in table.schema.names else None, terms.input)
-    models = [_model_overview(name, table.column(name).combine_chunks(), texts) for name in terms.names]
-    return Overview(folder.place.name, folder.summary(), rows, len(table), texts.rows is not None, models)
+    rows = summary.rows if summary and summary.complete else sum(unit.rows or 0 for unit in written.values())
+    kinds, paths = job.terms.kinds, {}
+    for column in kinds:
+        with suppress(TagbeamError):  # it was not kept
+            paths[column] = text_column.find_column(job.kept, column)[0]
+    prefixes = dict(zip(kinds, column_prefixes(list(kinds)), strict=True))
+    labels = {prefix + name: column for column, prefix in prefixes.items() for name in job.terms.names}
+    wanted = [*labels, *{path[0] for path in paths.values()}]
+    parts = sample_rows(folder.place, {name: files[name] for name in written}, wanted)
 
+    def texts(column: str) -> _Texts:
+        if column not in paths:
+            return _Texts(None, kinds[column])
+        depth = text_column.DEPTHS[kinds[column]]
+        chunks = [text_column.as_binary(text_column.select(part, paths[column]), depth) for part in parts]
+        return _Texts(pa.chunked_array(chunks, text_column.binary_type(depth)), kinds[column])
 
-def _sample(folder: OutputFolder, manifest: Manifest, names: list[str]) -> pa.Table:
-    """Random row groups of random files. The text, if it was kept, is the column with no name."""
-    terms, chance = manifest.job.terms, random.Random(0)
-    try:
-        path = text_column.find_column(manifest.job.kept, terms.column)[0]
-    except TagbeamError:
-        path = ()
-    names = chance.sample(names, min(len(names), SAMPLE_FILES))
-    counts = folder.place.each(lambda name: open_parquet(folder.place / name).num_row_groups, names)
-    groups = [(name, group) for name, count in zip(names, counts, strict=True) for group in range(count)]
-    tables: list[pa.Table] = []
-    for name, group in chance.sample(groups, len(groups)):
-        with open_parquet(folder.place / name) as file:
-            read = file.read_row_group(group, [*terms.names, *path[:1]])
-        part = read.select(terms.names)
-        if path:
-            text = text_column.select(read, path).combine_chunks()
-            part = part.append_column("", text_column.as_binary(text, text_column.DEPTHS[terms.input]))
-        tables.append(part)
-        if sum(map(len, tables)) >= SAMPLE_ROWS or sum(table.nbytes for table in tables) >= SAMPLE_BYTES:
-            break
-    return pa.concat_tables(tables) if tables else manifest.job.schema.empty_table()
+    def spans(name: str) -> pa.Array:
+        return pa.chunked_array([part.column(name) for part in parts], pa.list_(SPAN)).combine_chunks()
+
+    models = [_model_overview(name, spans(name), texts(column)) for name, column in labels.items()]
+    return Overview(folder.place.name, summary, rows, sum(map(len, parts)), len(paths) == len(kinds), models)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.batches import End, Selection, read_batches
-from tagbeam.pipeline.sources.finding import find_inputs
+from tagbeam.pipeline.sources.opening import open_inputs
 from tagbeam.pipeline.sources.survey import Survey
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.text import text_column
@@ -24,17 +24,17 @@ _BATCH_BYTES = 1 << 20
 def read_sentences(
     source: str, out: Path, column: str, given: str | None, limit: int | None, tokenizer: TokenizerSettings
 ) -> Sentences:
-    survey = Survey.of(*find_inputs(source, Location.parse(out)), limit)
-    kind = survey.settle_column(column, given)
+    survey = Survey.of(open_inputs(source, Location.parse(out)), limit, text_column.top_level_names([column]))
+    kind = survey.settle_columns([column], given)[column]
     for path, cause in survey.unreadable.items():
         raise TagbeamError(f"Cannot read {path}: {cause}")
 
     def parts() -> Iterator[Sentences]:
-        for batch in read_batches(Selection(survey.root, column, kind, pa.schema([])), survey.units, _BATCH_BYTES):
+        for batch in read_batches(Selection(survey.source, {column: kind}), survey.units, _BATCH_BYTES):
             for piece in batch:
                 if not isinstance(piece, End):
                     yield split_rows(
-                        text_column.as_text(piece.text, text_column.DEPTHS[kind])[0], kind, tokenizer
+                        text_column.as_text(piece.texts[0], text_column.DEPTHS[kind])[0], kind, tokenizer
                     ).sentences
                 elif piece.error:
                     raise TagbeamError(f"Cannot read {piece.unit.path}: {piece.error}")

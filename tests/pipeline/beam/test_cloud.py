@@ -5,38 +5,19 @@ import json
 import subprocess
 import sys
 import threading
-import urllib.request
-import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import free_port, serving, toy_texts
+from helpers import planned, toy_texts
 
 from tagbeam.pipeline.annotators.catalogue import locate_model
+from tagbeam.pipeline.beam.dataflow import dataflow_defaults
+from tagbeam.pipeline.beam.launch import Launcher
+from tagbeam.pipeline.system.listing import files_below
 from tagbeam.pipeline.system.storage import Draft, Location
-
-
-@pytest.fixture
-def s3(monkeypatch):
-    port, bucket = free_port(), uuid.uuid4().hex
-    address = f"http://127.0.0.1:{port}"
-    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_DEFAULT_REGION": "us-east-1"}
-    for name, value in {"AWS_ENDPOINT_URL": address, **keys}.items():
-        monkeypatch.setenv(name, value)
-    with serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], port):
-        urllib.request.urlopen(urllib.request.Request(f"{address}/{bucket}", method="PUT")).close()
-        yield Location("s3", bucket)
-
-
-@pytest.fixture
-def gs(monkeypatch, tmp_path):
-    port, bucket = free_port(), uuid.uuid4().hex
-    monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
-    options = ["--host", "127.0.0.1", "--port", str(port), "--in-memory", "--default-bucket", bucket]
-    with serving([sys.executable, "-m", "gcp_storage_emulator", "start", *options], port, cwd=tmp_path):
-        yield Location("gs", bucket)
+from tagbeam.schemas.errors import TagbeamError
 
 
 def upload(place, texts):
@@ -45,7 +26,7 @@ def upload(place, texts):
 
 
 def labels(folder):
-    names = sorted(name for name in folder.files() if name.endswith(".parquet"))
+    names = sorted(name for name in files_below(folder) if name.endswith(".parquet"))
     return [row for name in names for row in pq.read_table(io.BytesIO((folder / name).read()))["ner"].to_pylist()]
 
 
@@ -74,7 +55,7 @@ def test_labelling_and_resuming(cli, request, store, ner):
     draft = Draft(out / "half.parquet", bucket / "drafts")
     draft.stream.write(b"half")
     draft.discard()
-    assert not [name for name in bucket.files() if "half" in name or name.endswith(".tmp")]
+    assert not [name for name in files_below(bucket) if "half" in name or name.endswith(".tmp")]
 
 
 WITHOUT_CREDENTIALS = """
@@ -126,8 +107,9 @@ def test_a_dataflow_submission(gs, submit, toy_model):
     assert "no_use_multiple_sdk_containers" in environment["experiments"]
     assert int(options["number_of_worker_harness_threads"]) == 8
 
-    files = (gs / "out").files()
+    files = files_below(gs / "out")
     [copy] = [name for name in files if name.startswith("_tagbeam/models/")]
+    assert not (gs / "out/_tagbeam/job.json").is_file()  # the stub ran nothing
     assert (gs / "out" / copy).read() == (toy_model / "model.onnx").read_bytes()
     assert [info.size < 200_000 for name, info in files.items() if name.endswith("pipeline.pb")] == [True]
 
@@ -138,3 +120,22 @@ def test_dataflow_mistakes_fail_before_anything_is_written(cli, tmp_path):
     assert "needs --region and --image" in cli(*command).err
     assert "cannot reach" in cli(*command, "--region", "r", "--image", "i").err
     assert not (tmp_path / "out").exists()
+
+
+def test_the_machine_follows_the_card(gs):
+    upload(gs / "in/a.parquet", ["Hi"])
+    plan = planned(gs / "in", gs / "out")
+
+    def flags(gpu=None, accelerator=None):
+        given = ["--project", "p", "--region", "r"]
+        given += ["--dataflow_service_options", f"worker_accelerator={accelerator}"] * bool(accelerator)
+        return dataflow_defaults(plan, Launcher.from_flags(given).given, gpu, "image")
+
+    assert "--machine_type=n2d-standard-8" in flags()
+    assert "--machine_type=g2-standard-16" in flags(accelerator="type:nvidia-l4;count:1;install-nvidia-driver")
+    assert "--autoscaling_algorithm=NONE" not in flags("nvidia-l4")
+    assert {"--autoscaling_algorithm=NONE", "--num_workers=1"} < set(flags("nvidia-h100-80gb"))
+    assert any(flag.endswith("driver;provisioning_model:FLEX_START") for flag in flags("nvidia-h100-80gb"))
+    for accelerator in ("type:nvidia-l4;count:2", "type:tpu-v5p-slice"):
+        with pytest.raises(TagbeamError, match="needs --machine_type"):
+            flags(accelerator=accelerator)

@@ -5,10 +5,11 @@ import sys
 from contextlib import ExitStack
 
 import apache_beam as beam
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from apache_beam.testing.util import assert_that, equal_to
-from helpers import COMMAND, free_port, read_output, serving, wait_for, write_inputs
+from helpers import COMMAND, free_port, read_output, serving, wait_for, write_inputs, written
 
 import tagbeam
 from tagbeam.pipeline.beam import transforms
@@ -78,3 +79,34 @@ def test_dask_with_a_worker_killed_midway(cli, tmp_path):
         assert job.wait(300) == 0
     assert (out / "_SUCCESS").exists()
     assert read_output(out).equals(read_output(tmp_path / "local"))
+
+
+def test_nothing_is_removed_until_the_pipeline_runs(cli, tmp_path, out):
+    source = write_inputs(tmp_path / "in")
+    cli("label", source, out)
+    before, pipeline = written(out), beam.Pipeline("FnApiRunner")
+    pipeline | tagbeam.LabelParquet(source, out, models="pos", overwrite=True)
+    assert (written(out), "Nothing to do" in cli("label", source, out).err) == (before, True)
+    pipeline.run()
+    assert read_output(out).column_names == ["id", "text", "pos"]
+
+
+def test_two_transforms_cannot_share_a_folder(tmp_path, out):
+    source, pipeline = write_inputs(tmp_path / "in"), beam.Pipeline("FnApiRunner")
+    for name in ("part0.parquet", "part1.parquet"):
+        pipeline | name >> tagbeam.LabelParquet(source / name, out)
+    with pytest.raises(Exception, match=r"Another job has taken .*: ner on .*part\d\.parquet"):
+        pipeline.run()
+
+
+def test_both_transforms_take_several_columns(tmp_path, out):
+    source, columns = tmp_path / "in.parquet", ["title", "text"]
+    pq.write_table(pa.table({"title": ["Maria left"], "text": ["We love Paris."]}), source)
+    with beam.Pipeline("FnApiRunner") as pipeline:
+        pipeline | tagbeam.LabelParquet(source, out, column=columns, keep=[])
+        tables = pipeline | beam.io.ReadFromParquetBatched(str(source)) | tagbeam.LabelTables(column=columns, keep=[])
+        assert_that(tables | beam.FlatMap(lambda table: table.column_names), equal_to(["title_ner", "text_ner"]))
+    assert {name: spans[0]["text"] for name, spans in read_output(out).to_pylist()[0].items()} == {
+        "title_ner": "Maria",
+        "text_ner": "Paris",
+    }

@@ -1,20 +1,25 @@
 """`tagbeam label` on local files: its options, resuming, and every way that a run goes wrong."""
 
+import dataclasses
 import errno
 import json
 import os
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import read_output, toy_texts, write_inputs, write_parquet
+from helpers import planned, read_output, run_plan, toy_texts, work, write_inputs, write_parquet, written
 
+from tagbeam.pipeline.job import output_file, tasks
 from tagbeam.pipeline.job import plan as planning
-from tagbeam.pipeline.job import tasks
-from tagbeam.pipeline.job.options import JobOptions
-from tagbeam.pipeline.sources import batches, survey
+from tagbeam.pipeline.job.estimate import estimate_tokens
+from tagbeam.pipeline.job.finishing import finish
+from tagbeam.pipeline.job.starting import begin, stage
+from tagbeam.pipeline.job.terms import Terms
+from tagbeam.pipeline.sources import parquet, parquet_file
 from tagbeam.pipeline.system import storage
 
 
@@ -24,18 +29,9 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def no_pauses(monkeypatch):
     for module in (storage, tasks):
         monkeypatch.setattr(module, "RETRY_PAUSES", (0, 0, 0))
-
-
-def written(folder):
-    return {path.name: path.stat().st_mtime_ns for path in folder.rglob("*.parquet")}
 
 
 def test_the_output_folder(cli, source, out, ner):
@@ -47,7 +43,7 @@ def test_the_output_folder(cli, source, out, ner):
     assert pq.read_metadata(out / names[-1]).row_group(0).column(0).compression == "ZSTD"
     assert read_output(out).equals(ner.label_table(pq.read_table(source)))
     record = json.loads((out / "_tagbeam/job.json").read_text())
-    assert (record["format"], len(record["recipe"]["models"][0][1]), len(record["units"])) == (1, 64, 3)
+    assert (record["format"], len(record["terms"]["models"][0][1]), len(record["units"])) == (2, 64, 3)
 
 
 def test_options_and_two_models(cli, source, out, toy_model):
@@ -62,7 +58,7 @@ def test_options_and_two_models(cli, source, out, toy_model):
 
 
 def test_units_and_batches_do_not_change_the_rows(cli, tmp_path, out, ner, monkeypatch):
-    monkeypatch.setattr(survey, "UNIT_ROWS", 300)
+    monkeypatch.setattr(parquet_file, "UNIT_ROWS", 300)
     monkeypatch.setattr(ner._loaded.models["ner"].limits, "tokens", 1000)
     source = write_parquet(tmp_path / "a.parquet", {"text": toy_texts(1000)}, row_group_size=200)
     for workers in (1, 3):
@@ -70,16 +66,6 @@ def test_units_and_batches_do_not_change_the_rows(cli, tmp_path, out, ner, monke
         assert sorted(written(out)) == [f"a-{row:012}.parquet" for row in (0, 400, 800)]
         assert read_output(out)["source_row"].to_pylist() == list(range(1000))
         assert read_output(out)["ner"].to_pylist() == ner.label(toy_texts(1000))
-
-
-def test_batches_stay_small_however_well_a_row_group_compresses(tmp_path):
-    write_parquet(tmp_path / "in/a.parquet", {"text": ["word " * 2000] * 5000})
-    plan = planning.make_plan(str(tmp_path / "in"), str(tmp_path / "out"), JobOptions())
-    selection = batches.Selection(plan.survey.root, "text", "text", plan.manifest.job.kept)
-    read = list(batches.read_batches(selection, plan.pending, 1 << 20))
-    pieces = [piece for batch in read for piece in batch if isinstance(piece, batches.Rows)]
-    assert max(piece.text.get_total_buffer_size() for piece in pieces) < 2 << 20
-    assert 48 <= len(read) < 70
 
 
 @pytest.mark.parametrize(
@@ -100,6 +86,8 @@ def test_batches_stay_small_however_well_a_row_group_compresses(tmp_path):
         (["--runner", "Nope"], "Cannot use --runner"),
         (["--direct_running_mode", "multi_processing"], "--workers"),
         (["--gpu", "nvidia-l4"], "DataflowRunner"),
+        (["--table-version", "1"], "is neither"),
+        (["--project", "a", "--project", "b"], "both a and b"),
     ],
 )
 def test_mistakes_fail_at_the_start(cli, source, out, options, message):
@@ -172,28 +160,142 @@ def test_a_change_that_keeps_size_and_time_is_noticed(cli, tmp_path, out):
 
 
 def test_only_tagbeams_own_files_are_removed(cli, source, out):
-    write_parquet(out / "mine.parquet", {"x": [1]})
-    assert "tagbeam did not write" in cli("label", source, out).err
+    out.mkdir()
     (out / "notes.txt").write_text("keep me")
-    assert cli("label", source, out, "--overwrite").status == 0
-    shutil.copy(out / "part0-000000000000.parquet", out / "backup.parquet")
+    assert cli("label", source, out).status == 0
     shutil.rmtree(out / "_tagbeam")
     (source / "part2.parquet").unlink()
+    assert "from another job: part2-" in cli("label", source, out, "--update").err
     assert cli("label", source, out, "--overwrite").status == 0
-    assert sorted(written(out)) == [
-        "backup.parquet",
-        "mine.parquet",
-        *(f"part{n}-000000000000.parquet" for n in (0, 1)),
-    ]
-    assert (out / "notes.txt").read_text() == "keep me"
+    assert (len(read_output(out)), (out / "notes.txt").read_text()) == (40, "keep me")
 
 
-def test_a_damaged_output_file_is_noticed(cli, source, out):
+@pytest.mark.parametrize("name", ["mine.parquet", "part0-000000000000.parquet", "_old/copy.parquet"])
+def test_parquet_that_is_not_the_jobs_is_refused_and_kept(cli, source, out, name):
     cli("label", source, out)
-    (out / "part1-000000000000.parquet").write_bytes(b"PAR1")
-    assert "part1-000000000000.parquet is damaged" in cli("label", source, out).err
-    assert cli("label", source, out, "--update").status == 0
+    write_parquet(out / name, {"x": [1]})
+    before = written(out)
+    for option in ([], ["--update"], ["--overwrite"]):
+        assert f"did not write there: {name}" in cli("label", source, out, *option).err
+    assert written(out) == before
+
+
+def test_rows_never_stand_twice_in_a_folder(cli, tmp_path, out):
+    source = write_inputs(tmp_path / "in/jan").parent
+    assert cli("label", source, out / "sample", "--limit", 4).status == 0
+    assert "sample/jan/part0-" in cli("label", source, out, "--overwrite").err
+    shutil.rmtree(out)
+    assert cli("label", source, out).status == 0
+    assert "lies in another job's output" in cli("label", source, out / "sample", "--limit", 4).err
+    (out / "jan").rename(out / "january")
+    assert "january/part0-" in cli("label", source, out).err
+
+
+def test_a_stray_file_that_arrives_during_the_run_withholds_success(source, out):
+    plan = planned(source, out)
+    verdict = begin(order := stage(plan, local=True))
+    write_parquet(out / "stray.parquet", {"x": [1]})
+    assert (list(work(plan, order, verdict).failures), (out / "_SUCCESS").exists()) == (["stray.parquet"], False)
+
+
+def test_update_never_drops_the_labels_of_another_input(cli, source, out, tmp_path):
+    cli("label", source / "part0*", out)
+    before = written(out)
+    for other in (source / "part1*", write_inputs(tmp_path / "elsewhere")):
+        for option in ([], ["--update"]):
+            assert "INPUT differs" in cli("label", other, out, *option).err
+    assert cli("label", source, out).status == 0  # a wider input leaves nothing out
+    assert written(out).items() > before.items()
+
+
+def zero_pages(data):
+    return data[:60] + bytes(40) + data[100:]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"PAR1", lambda data: b"", lambda data: data[:-900] + b"\xff" * 892 + data[-8:], zero_pages]
+)
+def test_a_damaged_output_file_is_named_and_redone(cli, source, out, damage):
+    cli("label", source, out)
+    file, whole = out / "part1-000000000000.parquet", read_output(out)
+    for option in ("--update", "--overwrite"):
+        file.write_bytes(damage(file.read_bytes()))
+        assert "part1-000000000000.parquet is damaged" in cli("label", source, out).err
+        assert cli("label", source, out, option).status == 0
+        assert read_output(out).equals(whole)
+
+
+def test_verify_finds_damage_that_left_no_trace(cli, source, out):
+    cli("label", source, out)
+    file = out / "part1-000000000000.parquet"
+    before = file.stat()
+    file.write_bytes(zero_pages(file.read_bytes()))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "part1-000000000000.parquet is damaged" in cli("label", source, out, "--verify").err
+    assert cli("label", source, out, "--verify", "--update").status == 0
     assert len(read_output(out)) == 60
+
+
+def test_an_empty_summary_is_written_again(cli, source, out):
+    cli("label", source, out)
+    before = written(out)
+    (out / "_tagbeam/summary.json").write_text("")
+    assert cli("report", out).status == 0
+    assert ("60 rows" in cli("label", source, out).out, written(out)) == (True, before)
+
+
+def test_a_resume_reads_each_footer_once(source, out, monkeypatch):
+    run_plan(planned(source, out))
+    write_parquet(source / "new.parquet", {"id": [99], "text": ["Peter left"]})
+    read = []
+    for module in (parquet, output_file):
+        monkeypatch.setattr(
+            module, "read_footer", lambda place, size: read.append(place) or parquet_file.read_footer(place, size)
+        )
+    assert run_plan(planned(source, out)).rows == 61
+    assert len(read) == len(set(read)) == 4 + 3
+
+
+def test_a_later_term_changes_seals_only_where_it_is_set(source, out):
+    @dataclasses.dataclass(frozen=True)
+    class Later(Terms):
+        redact: bool = False
+
+    manifest = planned(source, out).manifest
+    terms, unit = manifest.job.terms, manifest.units[0]
+    assert Later(**terms.stored).seal(unit) == terms.seal(unit) != Later(**terms.stored, redact=True).seal(unit)
+
+
+def test_several_columns(cli, tmp_path, out, ner):
+    rows = {"title": [b"Maria left", b"caf\xe9"], "page": [{"body": "We love Paris."}, None], "words": [["Peter"], []]}
+    source, columns = write_parquet(tmp_path / "a.parquet", rows), ["title", "page.body", "words"]
+    flags = [word for column in columns for word in ("--column", column)]
+    result = cli("label", source, out, *flags, "--tags", "--keep", "title", "--keep", "words")
+    assert (result.status, "row 1: in 'title', the text is not" in result.err) == (3, True)
+    table = read_output(out)
+    added = [f"{column}_{name}" for column in ("title", "page_body", "words") for name in ("ner", "tokens", "ner_tags")]
+    assert table.column_names == ["title", "words", *added]
+    assert table["page_body_ner"].to_pylist() == ner.label(["We love Paris.", None])
+    assert table["words_ner"].to_pylist() == ner.label(rows["words"])
+    with pytest.warns(UserWarning, match="in 'title'"):
+        assert ner.label_table(pa.table(rows), columns, tags=True).select(added).equals(table.select(added))
+
+
+def test_an_option_is_never_given_two_values(cli, source, out):
+    for command in (("label", source, out, "--limit", 1, "--limit", 2), ("tag", "Hi", "-m", "ner", "-m", "pos")):
+        result = cli(*command)
+        assert (result.status, "takes one value" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("files", [1, 40])
+def test_the_estimate_on_documents_of_very_mixed_length(tmp_path, out, files):
+    chance = random.Random(0)
+    for number in range(files):
+        long = [" ".join(toy_texts(chance.randint(100, 2000), seed)) for seed in range(3)]
+        write_parquet(tmp_path / f"in/{number}.parquet", {"text": ["Hi there"] * 2500 + long * (1 + number % 3)})
+    plan = planned(tmp_path / "in", out)
+    texts = pq.read_table(tmp_path / "in")["text"].to_pylist()
+    assert estimate_tokens(plan) == pytest.approx(sum(len(text.split()) + text.count(".") for text in texts), rel=0.15)
 
 
 def test_a_bad_row_keeps_its_place(cli, tmp_path, out):
@@ -222,21 +324,19 @@ def test_an_unreadable_file_blocks_nothing_else(cli, source, out, damage):
 
 
 def test_an_input_that_changes_during_the_run_is_not_committed(source, out):
-    plan = planning.make_plan(str(source), str(out), JobOptions())
-    plan.start(local=True)
+    plan = planned(source, out)
     write_parquet(source / "part0.parquet", {"id": range(20), "text": ["Other text"] * 20}, row_group_size=7)
-    outcome = tasks.TaskRunner(plan.manifest.job, plan.folder, plan.loaded, tasks.Watcher()).run(plan.pending)
-    assert plan.folder.finish(outcome.failures).failures == {"part0.parquet": "it changed while the job ran"}
+    assert run_plan(plan).failures == {"part0.parquet": "it changed while the job ran"}
     assert len(read_output(out)) == 40
 
 
 def test_workers_may_run_one_unit_at_the_same_time(source, out, ner):
-    plan = planning.make_plan(str(source), str(out), JobOptions())
-    plan.start(local=True)
-    runner = tasks.TaskRunner(plan.manifest.job, plan.folder, plan.loaded, tasks.Watcher())
+    plan = planned(source, out)
+    begin(order := stage(plan, local=True))
+    runner = tasks.TaskRunner(order, plan.loaded, tasks.Watcher())
     with ThreadPoolExecutor(6) as threads:
-        assert not any(outcome.failures for outcome in threads.map(runner.run, [plan.pending] * 6))
-    assert plan.folder.finish({}).rows == 60
+        outcomes = list(threads.map(runner.run, [tasks.Task(plan.pending)] * 6))
+    assert finish(order.claim, outcomes).rows == 60
     assert read_output(out).equals(ner.label_table(pq.read_table(source)))
 
 
@@ -253,8 +353,8 @@ def failing(function, error, times):
 
 def test_passing_storage_errors_are_retried(cli, source, out, monkeypatch, no_pauses):
     error = OSError(errno.EIO, "flaky")
-    for module in (survey, batches):
-        monkeypatch.setattr(module, "open_parquet", failing(module.open_parquet, error, 2))
+    monkeypatch.setattr(parquet, "read_footer", failing(parquet.read_footer, error, 2))
+    monkeypatch.setattr(parquet.OpenFile, "of", failing(parquet.OpenFile.of, error, 2))
     monkeypatch.setattr(tasks.UnitWriter, "commit", failing(tasks.UnitWriter.commit, error, 1))
     assert cli("label", source, out).status == 0
     assert read_output(out)["id"].to_pylist() == list(range(60))

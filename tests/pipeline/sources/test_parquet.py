@@ -131,7 +131,7 @@ def test_globs_and_odd_names(cli, tmp_path):
 def test_apache_test_files(cli, data, tmp_path, ner):
     labelled = 0
     for path in sorted((data / "parquet-testing").glob("*.parquet")):
-        source = pq.read_table(path)
+        source = pq.read_table(path, coerce_int96_timestamp_unit="us")
         names = [field.name for field in source.flatten().schema if text_depth(field.type) is not None]
         if not names:
             assert "No column holds text" in cli("label", path, tmp_path / "none").err

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from helpers import read_output, toy_texts, write_inputs, write_parquet
 
-from tagbeam.report import overview
+from tagbeam.report import overview, sampling
 
 HOSTILE = 'Maria Lopez <script>document.title="x"</script><img src="http://127.0.0.1:9/a"> $name \x1b[2J left Paris.'
 
@@ -24,7 +24,7 @@ def test_counts_match_the_output(cli, tmp_path):
 
 
 def test_a_large_output_is_sampled(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(overview, "SAMPLE_ROWS", 30)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 30)
     cli("label", write_inputs(tmp_path / "in"), tmp_path / "out", "--keep", "id")
     out = cli("report", tmp_path / "out").out
     assert "a sample of 40 rows" in out
@@ -64,3 +64,24 @@ def test_the_page_in_a_browser(cli, tmp_path):
         assert "left Paris" in page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
         browser.close()
+
+
+def test_several_columns_each_have_their_own_text(cli, tmp_path, out):
+    source = write_parquet(
+        tmp_path / "in.parquet", {"title": ["We met Maria there"], "text": ["They love Paris a lot"]}
+    )
+    cli("label", source, out, "--column", "title", "--column", "text")
+    shown = {
+        model.name: "".join(text for text, _ in model.examples[0].pieces)
+        for model in overview.read_overview(str(out)).models
+    }
+    assert shown == {"title_ner": "We met Maria there", "text_ner": "They love Paris a lot"}
+
+
+def test_a_cut_file_is_named_and_the_users_own_page_is_left_alone(cli, tmp_path, out):
+    cli("label", write_inputs(tmp_path / "in"), out)
+    assert [cli("report", out).status for _ in range(2)] == [0, 0]
+    (out / "_report.html").write_text("mine")
+    assert (cli("report", out).status, (out / "_report.html").read_text()) == (1, "mine")
+    os.truncate(out / "part1-000000000000.parquet", 100)
+    assert "part1-000000000000.parquet" in cli("report", out, "--html", tmp_path / "page.html").err

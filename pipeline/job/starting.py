@@ -1,0 +1,110 @@
+"""From a plan to work. `stage` only adds files; `begin`, the pipeline's first step, takes the folder."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+
+from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
+from tagbeam.pipeline.job.earlier_output import Leave, Verdict, earlier_manifest, reconcile
+from tagbeam.pipeline.job.manifest import Job, Manifest
+from tagbeam.pipeline.job.output_file import OutputFile
+from tagbeam.pipeline.job.ownership import Changes, Claim, Replaced, new_claim, write_despite_sweeps
+from tagbeam.pipeline.job.plan import Plan
+from tagbeam.pipeline.sources.source import Source
+from tagbeam.pipeline.system.storage import Location
+from tagbeam.pipeline.tables.loaded_models import ModelFile
+from tagbeam.schemas.errors import TagbeamError
+
+
+@dataclass(frozen=True)
+class Order:
+    """What travels with the pipeline. The list of work is too long for that, and waits in the output folder."""
+
+    job: Job
+    source: Source
+    claim: Claim
+    leave: Leave
+    models: dict[str, ModelFile]  # as the workers will find them
+
+    @property
+    def plan_file(self) -> Location:
+        return self.claim.folder.plans / f"{self.claim.number:06}-{self.claim.job}.jsonl"
+
+
+def stage(plan: Plan, local: bool) -> Order:
+    folder, job, record = plan.folder, plan.manifest.job, plan.manifest.to_json()
+    what = f"{', '.join(job.terms.names)} on {job.origin}"
+    claim = new_claim(folder, plan.number, _digest(record), what)
+    models = dict(plan.loaded.files)
+    for name, file in models.items():
+        if not local and file.source not in BUILT_IN and not (place := locate_model(file.source)).scheme:
+            copy = folder.models / f"{file.digest}.onnx"
+            if not copy.is_file():
+                write_despite_sweeps(folder, copy, place.read())
+            models[name] = replace(file, source=str(copy))
+    order = Order(job, plan.source, claim, Leave(plan.options.update, plan.options.overwrite), models)
+    seen = json.dumps({name: file.to_list() for name, file in plan.outputs.items()}).encode()
+    write_despite_sweeps(folder, order.plan_file, b"\n".join([record, seen]))
+    return order
+
+
+def begin(order: Order) -> Verdict:
+    """Safe to repeat: once the job owns the folder, this only says what is left to do."""
+    claim, folder = order.claim, order.claim.folder
+    try:
+        record, seen = order.plan_file.read().split(b"\n")
+    except FileNotFoundError:  # a job has taken the folder since this one was planned
+        return _join(order)
+    changes = claim.under(claim.bid())
+    try:
+        try:
+            changes.stop_others()
+            manifest, earlier = (
+                Manifest.from_json(record, str(folder.place)),
+                earlier_manifest(folder, order.leave.overwrite),
+            )
+            known = {name: OutputFile.from_list(stored) for name, stored in json.loads(seen).items()}
+            files = folder.outputs(known, lambda file, entry: (file.size, file.modified) == entry.stamp)
+            verdict = reconcile(folder.place, files, earlier, manifest, order.leave)
+        except Exception:
+            claim.withdraw(changes.ticket)
+            raise
+        if verdict.pending or verdict.stale or not (earlier and manifest.does_the_same_as(earlier)):
+            _clear(changes, verdict)
+        changes.write(folder.manifest_file, record)
+        changes.take_ownership()
+    except Replaced:
+        return _join(order)
+    for name in folder.plans.names():
+        if name < f"{claim.number + 1:06}":  # none of these can win any more
+            (folder.plans / name).delete()
+    return verdict
+
+
+def _clear(changes: Changes, verdict: Verdict) -> None:
+    """In this order, a kill at any point leaves no file that the records misdescribe."""
+    folder = changes.claim.folder
+    changes.remove([folder.success])
+    changes.remove([*(folder.place / name for name in verdict.stale), folder.summary_file, folder.bad_rows_file])
+
+
+def _join(order: Order) -> Verdict:
+    """Share the work of another run of the same job."""
+    folder = order.claim.folder
+    order.claim.check()
+    manifest = owned_manifest(order.claim)
+    files = folder.examine(folder.parquet_files())
+    done = {u.name: files[u.name] for u in manifest.units if u.name in files and files[u.name].completes(u, order.job)}
+    return Verdict(done, [unit for unit in manifest.units if unit.name not in done], set(), 0)
+
+
+def owned_manifest(claim: Claim) -> Manifest:
+    record = claim.folder.manifest_file.read()
+    if _digest(record) != claim.job:
+        claim.check()  # names the rival, if there is one
+        raise TagbeamError(f"{claim.folder.manifest_file} was changed while the job ran.")
+    return Manifest.from_json(record, str(claim.folder.place))
+
+
+def _digest(record: bytes) -> str:
+    return hashlib.sha256(record).hexdigest()[:24]

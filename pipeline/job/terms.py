@@ -1,0 +1,67 @@
+"""Everything but the input that decides what the output holds, and the seal that ties a file to both."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.schemas.output import InputKind
+
+# Stored files carry seals over these, so the lists never change. A later term counts only where it is not its default.
+_FIRST_TERMS = ("models", "tokenizer_version", "column", "input", "keep", "row_id", "tags", "min_score", "limit")
+_SEALED_OF_UNIT = {name: name for name in ("path", "size", "modified", "checksum", "first_row", "rows", "data_bytes")}
+_SEALED_OF_UNIT |= {"first_group": "start", "end_group": "end"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    models: list[list[str]]  # each model's name and SHA-256, in order
+    tokenizer_version: int
+    column: str | list[str]  # a list only if there are several
+    input: InputKind | list[InputKind]  # likewise
+    keep: list[str] | None
+    row_id: bool
+    tags: bool
+    min_score: float
+    limit: int | None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.models]
+
+    @property
+    def kinds(self) -> dict[str, InputKind]:
+        """Of the labelled columns."""
+        if isinstance(self.column, str) and isinstance(self.input, str):
+            return {self.column: self.input}
+        return dict(zip(self.column, list[Any](self.input), strict=True))
+
+    @cached_property
+    def stored(self) -> dict[str, Any]:
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if field.name in _FIRST_TERMS or value != field.default}
+
+    @cached_property
+    def _text(self) -> str:
+        return json.dumps(self.stored, sort_keys=True)
+
+    def seal(self, unit: Unit) -> str:
+        """Kept in the unit's output file, so that the file itself can be matched to this job."""
+        sealed = json.dumps({key: getattr(unit, name) for key, name in sorted(_SEALED_OF_UNIT.items())})
+        return hashlib.sha256(f"[{self._text}, {sealed}]".encode()).hexdigest()[:24]
+
+    def differences(self, earlier: "Terms") -> list[str]:
+        before, now = earlier._shown(), self._shown()
+        return [f"{name} was {before[name]} and is now {now[name]}" for name in now if now[name] != before[name]]
+
+    def _shown(self) -> dict[str, str]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        shown = {
+            "the model": ", ".join(f"{name} ({digest[:12]})" for name, digest in values.pop("models")),
+            "the tokenizer version": str(values.pop("tokenizer_version")),
+        }
+        return shown | {
+            f"--{name.replace('_', '-')}": "not set" if v is None else repr(v) for name, v in values.items()
+        }

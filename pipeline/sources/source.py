@@ -1,0 +1,79 @@
+"""All that a job knows of its input's format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.pipeline.system.listing import Entry
+from tagbeam.pipeline.system.storage import Location
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.schemas.ragged import Ints
+
+READ_ERRORS = (OSError, pa.ArrowException, TagbeamError)  # these make one file unreadable, and stop no other
+
+# Marks that a source may put in a field's metadata.
+UNFIT = b"tagbeam:unfit"  # what the column holds, if the output could not hold the same
+IMPLIED = b"tagbeam:implied"  # it only counts rows, so it is kept only if another file's says more
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What an output folder records of its input."""
+
+    root: str  # the folder that units' paths start from
+    given: str = ""  # INPUT, made absolute
+    format: str = "Parquet"
+    table: str | None = None  # a table's own id, which stays when it moves
+    version: int | None = None  # of a table
+    schema_version: int | None = None  # where a table counts that apart
+
+    def __str__(self) -> str:
+        return self.given or self.root
+
+
+class Batch(NamedTuple):
+    rows: pa.RecordBatch  # its schema's metadata is what the file says of itself alone
+    numbers: Ints  # each row's place in its file
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """Small, since it is pickled for the workers, and safe to use from many threads."""
+
+    origin: Origin
+
+    def place(self, path: str) -> Location:
+        return Location.parse(path) if path.startswith("/") or "://" in path else self.root / path
+
+    @property
+    def root(self) -> Location:
+        scheme, _, path = self.origin.root.rpartition("://")
+        return Location(scheme, path)
+
+    @abstractmethod
+    def describe(self, path: str, file: Any, used: Collection[str] | None) -> tuple[pa.Schema, list[Unit]]:
+        """The columns and units of one of the `Inputs`. The job uses only the columns `used`, or all of them."""
+
+    @abstractmethod
+    def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
+        """Those of the columns that the file has, a few megabytes at a time and in the same order every time."""
+
+    def check_unchanged(self, unit: Unit) -> None:  # noqa: B027
+        """Called once a unit is read. Raises if its file is no longer the one that was described."""
+
+    def folder_columns(self, paths: Collection[str]) -> set[str]:
+        """The columns that readers will take from the names of the output's folders."""
+        return set()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What INPUT stands for just now."""
+
+    source: Source
+    files: Mapping[str, Entry | Any]  # in order, by path; each has at least an entry's `size`, `stamp` and `fault`
+    notes: list[str] = field(default_factory=list)  # for the user
