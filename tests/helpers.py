@@ -3,7 +3,6 @@ import socket
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -139,6 +138,5 @@ def serving(command, port, **options):
 
 def same_rows(table, expected):
     """In any order."""
-    return table.column_names == expected.column_names and Counter(map(repr, table.to_pylist())) == Counter(
-        map(repr, expected.to_pylist())
-    )
+    rows, others = (sorted(map(repr, side.to_pylist())) for side in (table, expected))
+    return rows == others

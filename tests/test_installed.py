@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, REPOSITORY, free_port, read_output, serving, write_inputs
+from helpers import COMMAND, REPOSITORY, free_port, read_output, serving, write_inputs, write_parquet
 
 installs = pytest.mark.skipif("TAGBEAM_TEST_INSTALLS" not in os.environ, reason="set TAGBEAM_TEST_INSTALLS to download")
 
@@ -44,6 +44,9 @@ def image(tmp_path_factory):
 def test_missing_extras_are_named(image, tmp_path):
     tools, bare = image
     assert (bare.returncode, "`cpu` extra" in bare.stderr) == (1, True)
+    for kind, mark in (("delta", "_delta_log/0.json"), ("iceberg", "metadata/v1.metadata.json")):
+        write_parquet(tmp_path / kind / mark, {})
+        assert f"`{kind}` extra" in run(tools / "tagbeam", "label", kind, "out", cwd=tmp_path).stderr
     assert "`train` extra" in run(tools / "tagbeam", "train", "x", "--out", "y", cwd=tmp_path).stderr
 
 
@@ -99,3 +102,11 @@ def test_the_dockerfile():
     assert result.returncode == 0, result.stdout
     [beam] = re.findall(r"apache-beam==(.+)", (REPOSITORY / "constraints.txt").read_text())
     assert f"_sdk:{beam} " in (REPOSITORY / "Dockerfile").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not on PATH")
+@pytest.mark.parametrize(("runtime", "with_torch"), [("cpu", True), ("cuda12", False), ("cuda13", True)])
+def test_no_install_has_two_cudnns(runtime, with_torch):
+    steps = run("make", "--dry-run", "--always-make", "cuda", f"RUNTIME={runtime}", cwd=REPOSITORY).stdout
+    extras = set(",".join(re.findall(r"'\.\[(.*)\]'", steps)).split(","))
+    assert (runtime in extras, bool(extras & {"train", "distill"})) == (True, with_torch)

@@ -11,7 +11,7 @@ from tagbeam.pipeline.sources.source import READ_ERRORS
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.text.text_column import row_bytes
 
-_LARGE_PICKS, _MOST_PICKS, _PICK_BYTES = 16, 1000, 256 << 10
+_LARGE_PICKS, _MOST_PICKS, _PICK_BYTES = 16, 100, 2 << 20
 _MOST_READ_BYTES = 1 << 30  # of text, over all picks
 _PIECE_BYTES = 1 << 20
 _TOKENIZED_SHARE = 0.03
@@ -42,7 +42,7 @@ def _tokens(plan: Plan, unit: Unit, most_bytes: int) -> float:
     with suppress(*READ_ERRORS):  # the job reports damage
         for piece in read_rows(Selection(plan.source, kinds), unit, _PIECE_BYTES):
             size = sum(int(row_bytes(text).sum()) for text in piece.texts)
-            if tokenized <= _TOKENIZED_SHARE * read:
+            if tokenized <= max(_PIECE_BYTES // 16, _TOKENIZED_SHARE * read):
                 tokens += sum(
                     labeller.count_tokens(text) for labeller, text in zip(labellers, piece.texts, strict=True)
                 )

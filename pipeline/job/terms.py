@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, fields
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from tagbeam.pipeline.sources.unit import Unit
@@ -11,8 +12,8 @@ from tagbeam.schemas.output import InputKind
 
 # Stored files carry seals over these, so the lists never change. A later term counts only where it is not its default.
 _FIRST_TERMS = ("models", "tokenizer_version", "column", "input", "keep", "row_id", "tags", "min_score", "limit")
-_SEALED_OF_UNIT = {name: name for name in ("path", "size", "modified", "checksum", "first_row", "rows", "data_bytes")}
-_SEALED_OF_UNIT |= {"first_group": "start", "end_group": "end"}
+_UNIT_KEYS = ("checksum", "data_bytes", "end_group", "first_group", "first_row", "modified", "path", "rows", "size")
+_unit_values = attrgetter("checksum", "data_bytes", "end", "start", "first_row", "modified", "path", "rows", "size")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Terms:
 
     def seal(self, unit: Unit) -> str:
         """Kept in the unit's output file, so that the file itself can be matched to this job."""
-        sealed = json.dumps({key: getattr(unit, name) for key, name in sorted(_SEALED_OF_UNIT.items())})
+        sealed = json.dumps(dict(zip(_UNIT_KEYS, _unit_values(unit), strict=True)))
         return hashlib.sha256(f"[{self._text}, {sealed}]".encode()).hexdigest()[:24]
 
     def differences(self, earlier: "Terms") -> list[str]:

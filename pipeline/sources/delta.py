@@ -1,6 +1,6 @@
 """The live files of a Delta table."""
 
-from functools import partial
+from functools import cache, partial
 from urllib.parse import unquote
 
 import numpy as np
@@ -78,6 +78,14 @@ def _files(table: DeltaTable, root: Location) -> dict[Location, TableFile]:
     def deleted_rows(kept: pa.Array) -> Ints:
         return np.flatnonzero(~kept.to_numpy(zero_copy_only=False))
 
+    @cache
+    def with_empty(column: str) -> set[str]:
+        """The files whose value is the empty string, which the add actions show as null."""
+        if actions["partition"].type.field(column).type not in (pa.string(), pa.large_string(), pa.string_view()):
+            return set()
+        quoted = column.replace('"', '""')
+        return set(table.file_uris(file_pruning_predicate=f"\"{quoted}\" = ''"))
+
     actions = pa.table(table.get_add_actions(flatten=False))
     masks = {}
     if "deletion_vector" in actions.column_names:
@@ -94,5 +102,7 @@ def _files(table: DeltaTable, root: Location) -> dict[Location, TableFile]:
             if real(file) not in masks:
                 raise ValueError(f"the deletion vector of {file.name} was not found")
             deleted = partial(deleted_rows, masks[real(file)])
-        files[file] = TableFile(action["size_bytes"], action.get("partition") or {}, deleted)
+        partition = action.get("partition") or {}
+        partition |= {name: "" for name, value in partition.items() if value is None and str(file) in with_empty(name)}
+        files[file] = TableFile(action["size_bytes"], partition, deleted)
     return files

@@ -13,7 +13,7 @@ _COMMENTS = (b"comment", b"doc")
 
 
 def marked(field: pa.Field, number: int | None, names: Sequence[str]) -> pa.Field:
-    """The field, to be found by its id in files that have ids, and otherwise under one of these names."""
+    """The field, to be found by its id in files that have ids, and otherwise under the first of these names."""
     comments = {key: value for key, value in (field.metadata or {}).items() if key in _COMMENTS}
     marks = {_STORED_NAMES: json.dumps(list(names))} | ({} if number is None else {FIELD_ID: str(number)})
     return field.with_metadata(comments | marks)
@@ -35,11 +35,13 @@ def identity(field: pa.Field) -> list[object]:
 
 def find(wanted: pa.Field, stored: Iterable[pa.Field]) -> pa.Field | None:
     number, names = wanted.metadata.get(FIELD_ID), json.loads(wanted.metadata[_STORED_NAMES])
+    by_name = {}
     for field in stored:
-        own = (field.metadata or {}).get(FIELD_ID)
-        if own == number if own and number else field.name in names:
+        if not (number and (own := (field.metadata or {}).get(FIELD_ID))):
+            by_name[field.name] = field
+        elif own == number:
             return field
-    return None
+    return next((by_name[name] for name in names if name in by_name), None)
 
 
 def project(values: pa.Array, wanted: pa.DataType, plain: pa.DataType) -> pa.Array:

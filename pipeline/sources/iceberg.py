@@ -69,8 +69,10 @@ def _schema(metadata: TableMetadata, schema: Schema) -> pa.Schema:
     names: dict[int | None, list[str]] = {}
 
     def collect(fields: Iterable[MappedField]) -> None:
+        taken: set[str] = set()  # a dropped column keeps its name, though a later one was given the same
         for field in fields:
-            names[field.field_id] = field.names
+            names[field.field_id] = [name for name in field.names if name not in taken]
+            taken.update(field.names)
             collect(field.fields)
 
     def mark(field: pa.Field) -> pa.Field:

@@ -21,7 +21,6 @@ _CHECKED_BYTES = 1 << 16
 _READ_BUFFERS = 32 << 20  # for all the columns of one open file
 _SMALL_FILE = 1 << 20  # is fetched in one request
 _READ_BYTES, _READ_BYTES_PER_COLUMN, _MOST_READ_BYTES = 1 << 20, 32 << 10, 64 << 20
-_FIRST_READ_ROWS = 64
 
 
 class NotParquet(TagbeamError):
@@ -96,13 +95,14 @@ class OpenFile:
     def _read_group(self, number: int, leaves: list[int]) -> Iterator[pa.RecordBatch]:
         reader, group = self.parquet.reader, self.parquet.metadata.row_group(number)
         rows, stored = group.num_rows, max(1, group.total_byte_size)
-        if rows * stored <= _MOST_READ_BYTES:  # even if every row repeats the largest value
+        if rows * stored <= 2 * _READ_BYTES:  # even if every row repeats the largest value
             yield from reader.read_row_group(number, leaves, use_threads=False).to_batches()
             return
         # Encodings hide how large rows are, so each read is sized by the one before, within two bounds.
         wanted = min(_MOST_READ_BYTES // 2, _READ_BYTES + _READ_BYTES_PER_COLUMN * len(leaves))
-        most = max(1, min(8 * wanted * rows // stored, _MOST_READ_BYTES // self._repeated_bytes(number, leaves)))
-        size = max(1, min(most, _FIRST_READ_ROWS if stored > wanted else rows))
+        repeated = self._repeated_bytes(number, leaves)
+        most = max(1, min(8 * wanted * rows // stored, _MOST_READ_BYTES // repeated))
+        size = max(1, wanted // (repeated + stored // rows))
         for batch in reader.iter_batches(size, [number], leaves, use_threads=False):
             yield batch
             size = max(1, min(most, 8 * size, len(batch) * wanted // max(1, batch.get_total_buffer_size())))

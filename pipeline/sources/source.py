@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -49,7 +50,7 @@ class Source(ABC):
     def place(self, path: str) -> Location:
         return Location.parse(path) if path.startswith("/") or "://" in path else self.root / path
 
-    @property
+    @cached_property
     def root(self) -> Location:
         scheme, _, path = self.origin.root.rpartition("://")
         return Location(scheme, path)

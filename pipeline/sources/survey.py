@@ -32,8 +32,8 @@ class Survey:
         known: dict[bytes, pa.Schema] = {}
 
         def describe(name: str) -> tuple[pa.Schema, list[Unit]] | str:
-            if files[name].fault:
-                return files[name].fault
+            if fault := files[name].fault:
+                return fault
             try:
                 schema, units = root.retrying(lambda: source.describe(name, files[name], used))
                 units = [_counted(source, unit, schema, limit) for unit in units] if limit else units

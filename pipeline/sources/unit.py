@@ -1,9 +1,6 @@
 """The piece of an input that becomes one output file."""
 
-import re
 from dataclasses import dataclass, field
-
-_HIDING_MARK = re.compile(r"(?:^|(?<=/))[._]")
 
 
 @dataclass(frozen=True)
@@ -26,4 +23,5 @@ class Unit:
     def name(self) -> str:
         """Readers skip names that start with a dot or an underscore, so those are escaped as in a URL."""
         stem = self.stem or self.path.removesuffix(".parquet")
-        return f"{_HIDING_MARK.sub(lambda mark: f'%{ord(mark[0]):X}', stem)}-{self.first_row:012}.parquet"
+        shown = f"/{stem}".replace("/_", "/%5F").replace("/.", "/%2E")[1:]
+        return f"{shown}-{self.first_row:012}.parquet"

@@ -185,7 +185,7 @@ def test_an_unknown_feature_or_a_missing_extra_is_named(cli, table, out, monkeyp
 
 
 def test_a_table_on_s3(table, out, s3):
-    append(table, [1, 2, 3], ["k"], k=["a b", "a b", "50%"])
+    append(table, [1, 2, 3, 4], ["k", "l"], k=["a b", "a b", "50%", None], l=["x", "x", "", None])
     DeltaTable(str(table)).delete("id = 2")
     for file in filter(lambda path: path.is_file(), table.rglob("*")):
         (s3 / f"table/{file.relative_to(table)}").write(file.read_bytes())

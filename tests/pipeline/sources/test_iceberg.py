@@ -22,7 +22,7 @@ NAME = "iceberg://lake/news.stories"
 @pytest.fixture
 def lake(tmp_path, monkeypatch):
     settings = {"type": "sql", "uri": f"sqlite:///{tmp_path}/lake.db", "warehouse": f"file://{tmp_path}/lake"}
-    monkeypatch.setitem(catalogues._ENV_CONFIG.config, "catalog", {"lake": settings})
+    monkeypatch.setattr(catalogues._ENV_CONFIG, "config", {"catalog": {"lake": settings}})
     with catalogues.load_catalog("lake") as lake:
         lake.create_namespace("news")
         yield lake
@@ -120,7 +120,7 @@ def add_deletes(table, content, columns, monkeypatch):
     path = write_parquet(folder_of(table) / "data/deletes.parquet", columns)
     file = DataFile.from_args(
         content=content, file_path=str(path), file_format=FileFormat.PARQUET, partition=Record(), record_count=2,
-        file_size_in_bytes=path.stat().st_size, equality_ids=[1] if content == DataFileContent.EQUALITY_DELETES else None,
+        file_size_in_bytes=path.stat().st_size, equality_ids=[1] if "id" in columns else None,
     )  # fmt: skip
     with monkeypatch.context() as patch, table.transaction() as change:
         patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)

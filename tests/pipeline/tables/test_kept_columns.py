@@ -121,7 +121,8 @@ def test_new_columns_reach_the_finished_files_too(source, out):
     write_parquet(source / "a.parquet", {"text": ["Hi"]})
     label(source, out)
     write_parquet(source / "b.parquet", {"text": ["Hi"], "note": ["x"]})
-    assert "1 finished files will be written again" in (plan := planned(source, out)).notes[0]
+    plan = planned(source, out)
+    assert "1 finished files will be written again" in plan.notes[0]
     run_plan(plan)
     assert in_every_reader(out, "note") == [[None, "x"]] * 4
     before = written(out)
