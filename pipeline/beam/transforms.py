@@ -29,6 +29,8 @@ from tagbeam.schemas.errors import TagbeamError
 with as_if_absent("apache_beam.ml.inference.model_manager"):
     from apache_beam.ml.inference.base import ModelHandler, RunInference
 
+_REMOTE_SHARES = 32  # some runners never spread work wider than it starts
+
 # Handlers are pickled even in process, so they find their launcher here.
 WATCHERS: dict[str, Watcher] = {}
 
@@ -101,12 +103,8 @@ class _TableHandler(_Handler):
             yield labelled
 
 
-def _begin(_: None, order: Order) -> list[tuple[int, Task]]:
-    return list(enumerate(make_tasks(begin(order))))
-
-
-def _values(grouped: tuple[int, Iterable[Task]]) -> Iterable[Task]:
-    return grouped[1]
+def _begin(share: int, order: Order) -> list[Task]:
+    return make_tasks(begin(order)) if share == 0 else []
 
 
 def _report(outcome: Outcome) -> tuple[str, Outcome]:
@@ -143,9 +141,10 @@ class RunPlan(beam.PTransform):
         plan, local = self._plans["plan"], runs_in_process(start.pipeline.runner)
         order = stage(plan, local)
         self.claim = order.claim
-        tasks = start | beam.Create([None], reshuffle=False) | "Begin" >> beam.FlatMap(_begin, order)
+        shares = range(1 if local else _REMOTE_SHARES)
+        tasks = start | beam.Create(shares, reshuffle=False) | "Begin" >> beam.FlatMap(_begin, order)
         return (
-            (tasks | beam.Values() if local else tasks | "Spread" >> beam.GroupByKey() | beam.FlatMap(_values))
+            (tasks if local else tasks | beam.Reshuffle())
             | "Label" >> RunInference(_TaskHandler(plan, order, local, self._watcher_key))
             | "Count" >> beam.Map(_report)
             | beam.GroupByKey()

@@ -8,8 +8,12 @@ from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 
 ICEBERG_METADATA = re.compile(r"\.metadata\.json(\.gz)?$")
-MARK_FOLDERS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg", "snapshot": "Paimon"}
-_MARK_FILES = {"Iceberg": ICEBERG_METADATA, "Paimon": re.compile(r"^snapshot-\d+$")}  # their folders' names are common
+MARK_FOLDERS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg", "schema": "Paimon"}
+# The names of these formats' folders are common, so the files in them decide.
+_MARK_FILES = {
+    "Iceberg": re.compile(rf"^(v\d+|\d+-[0-9a-f-]{{36}})(\.gz)?{ICEBERG_METADATA.pattern}"),
+    "Paimon": re.compile(r"^schema-\d+$"),
+}
 
 
 def table_format(folder: Location) -> str | None:

@@ -16,6 +16,8 @@ from tagbeam.schemas.errors import TagbeamError, explaining_extras
 from tagbeam.terminal import say
 
 FAILED, BAD_ROWS, INTERRUPTED = 1, 3, 130
+# Beam imports these if it can, which takes a second. A local job uses none of them through Beam.
+_BEAMS_CONNECTORS = ("google.cloud", "google.auth", "google.api_core", "apitools", "oauth2client", "boto3", "pymongo")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,12 +27,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     arguments.beam_flags = others
     unused: tuple[str, ...] = ()
+    unused_by_beam: tuple[str, ...] = ()
     if argv is None:  # the process is ours alone
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
         gc.set_threshold(100_000)  # imports make many objects and no garbage
         logging.getLogger().addFilter(lambda record: "apitools" not in str(record.msg))  # Beam, on its own import
         if arguments.command in ("tag", "label") and not others:
-            unused = _unneeded(arguments)
+            unused, unused_by_beam = ("pandas",), _BEAMS_CONNECTORS  # pyarrow imports pandas if it can
         if arguments.command == "label":
             leave_soon_after_ctrl_c(lambda: _interrupted(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -38,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with explaining_extras(), as_if_absent(*unused):
             module, _, function = arguments.run.partition(":")
-            return getattr(importlib.import_module(f"tagbeam.cli.{module}"), function)(arguments) or 0
+            with as_if_absent(*unused_by_beam):
+                command = getattr(importlib.import_module(f"tagbeam.cli.{module}"), function)
+            return command(arguments) or 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
         return FAILED
@@ -47,12 +52,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
     except KeyboardInterrupt:
         return _interrupted(arguments)
-
-
-def _unneeded(arguments: Namespace) -> tuple[str, ...]:
-    """pyarrow and Beam import these if they can, which takes a second."""
-    remote = arguments.command == "label" and "://" in arguments.source + arguments.output
-    return ("pandas",) if remote else ("pandas", "google.cloud", "google.auth", "boto3")
 
 
 def _interrupted(arguments: Namespace) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagbeam.pipeline.sources.table_marks import table_format
+from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.text.tokenizer import TextTokens, tokenize
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import TokenizerSettings
@@ -93,6 +95,8 @@ def read_annotated(path: Path, encoding: str, text_key: str = "text", span_key: 
 
 
 def _records(path: Path, encoding: str) -> list[tuple[int, dict[str, Any]]]:
+    if path.is_dir() and (kind := table_format(Location.parse(path))):
+        raise TagbeamError(f"{path} is a table in the {kind} format. Export its live rows to Parquet or JSONL first.")
     if path.is_dir() or format_suffix(path) == ".parquet":
         try:
             return list(enumerate(pq.read_table(path).to_pylist(), 1))

@@ -21,6 +21,8 @@ from tagbeam.pipeline.job.starting import begin, stage
 from tagbeam.pipeline.sources.opening import open_inputs
 from tagbeam.pipeline.sources.survey import Survey
 from tagbeam.pipeline.system.storage import Location
+from tagbeam.schemas.model_info import TokenizerSettings
+from tagbeam.training.distill.unlabelled_text import read_sentences
 
 
 @pytest.fixture
@@ -206,3 +208,11 @@ def test_tables_that_spark_wrote(data, tmp_path, out):
         assert same_rows(rows, pa.table(DeltaTable(str(table)).scan())), table.name
         counts.append(sum(unit.rows for unit in survey.units))
     assert sorted(counts) == [2, 2, 5, 8, 44]
+
+
+def test_training_never_sees_deleted_rows(cli, table, out):
+    append(table, [1, 2])
+    DeltaTable(str(table)).delete("id = 1")
+    sentences = read_sentences(str(table), out, "text", None, None, TokenizerSettings())
+    assert sentences.words.take(sentences.tokens).to_pylist() == ["Maria", "saw", "2"]
+    assert "table in the Delta format" in cli("check", table).err

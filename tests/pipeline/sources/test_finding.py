@@ -57,7 +57,7 @@ def test_output_files_are_never_hidden(cli, tmp_path):
         (".hoodie/hoodie.properties", "Hudi"),
         ("_delta_log/0.json", "Delta"),
         ("metadata/v1.metadata.json", "Iceberg"),
-        ("snapshot/snapshot-1", "Paimon"),
+        ("schema/schema-0", "Paimon"),
     ],
 )
 def test_a_tables_files_are_never_read_as_plain_ones(cli, tmp_path, out, mark, kind):

@@ -44,6 +44,7 @@ def folder_of(table):
 
 def follow(table, out, source=NAME):
     assert run_plan(planned(source, out, update=True)).complete
+    assert planned(source, out).finished
     assert same_rows(pq.read_table(out).drop_columns("ner"), table.refresh().scan().to_arrow())
 
 

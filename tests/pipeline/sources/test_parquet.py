@@ -144,5 +144,6 @@ def test_apache_test_files(cli, data, tmp_path, ner):
         assert repr(output.drop_columns("ner").to_pylist()) == repr(source.to_pylist()), path.name
         if result.status == 0:
             assert output["ner"].equals(ner.label_table(source, names[0], input="tokens" if given else None)["ner"])
+        assert "Nothing to do" in cli("label", path, out, "--column", names[0], *given).err, path.name
         labelled += 1
     assert labelled >= 20

@@ -24,6 +24,7 @@ def source(tmp_path):
 
 def label(source, out, **options):
     assert run_plan(planned(source, out, overwrite=True, **options)).complete
+    assert planned(source, out, **options).finished
 
 
 def with_keys(path, columns, **keys):
@@ -57,12 +58,14 @@ def test_int96_times_keep_their_instants(source, out):
 
 @pytest.mark.parametrize("value", ["INTERVAL 1 DAY", "[INTERVAL 1 DAY]", "TIMETZ '10:00:00+02'", "1::VARIANT"])
 def test_types_that_would_change_are_refused(source, out, value):
-    others = "'Hi' AS text, {'a': [1]} AS s, uuid() AS u, '{}'::JSON AS j, TIME '10:00' AS t, 1.50 AS d"
+    others = (
+        "'Hi' AS text, {'a': [1]} AS s, uuid() AS u, '{}'::JSON AS j, TIME '10:00' AS t, 1.50 AS d, MAP {'a': 1} AS m"
+    )
     duckdb.sql(f"COPY (SELECT {others}, {value} AS odd) TO '{source}/a.parquet'")
     with pytest.raises(TagbeamError, match=r"Column 'odd' holds .* --keep"):
         label(source, out)
-    label(source, out, keep=list("sujtd"))
-    before, after = (duckdb.sql(f"SELECT s, u, j, t, d FROM '{folder}/*.parquet'") for folder in (source, out))
+    label(source, out, keep=list("sujtdm"))
+    before, after = (duckdb.sql(f"SELECT s, u, j, t, d, m FROM '{folder}/*.parquet'") for folder in (source, out))
     assert (after.types, after.fetchall()) == (before.types, before.fetchall())
 
 
