@@ -76,8 +76,8 @@ class Result:
 
     @classmethod
     def of(cls, name: str) -> "Result":
-        model = OnnxModel((FOLDER / name / ONNX_FILE).read_bytes(), name, "cpu")
-        gold = Gold(Reader().corpus(corpus_file(RUNS[name].corpus, "test"), model.info.tokenizer), model.info.tag_set)
+        model = OnnxModel.load(str(FOLDER / name), "cpu")
+        gold = Gold(Reader().corpus(corpus_file(RUNS[name].corpus, "test"), model.tokenizer), model.tag_set)
         prediction = model.predict(gold.sentences)
         return cls(History.load(FOLDER / name), gold.score(prediction.tags).headline, *gold.judge(prediction))
 

@@ -4,7 +4,6 @@ import numpy as np
 
 import tagbeam
 from benchmarks.corpora import corpus_file, f1, paragraphs
-from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.schemas.ragged import offsets_of
 from tagbeam.schemas.tags import TagSet
@@ -15,9 +14,9 @@ from tagbeam.training.scoring.scores import Counts
 
 def from_gold_tokens(name: str, corpus: str) -> dict[str, float]:
     """F1 for each of the model's labels, and for all of them. For `pos` the latter is the accuracy."""
-    model = OnnxModel(locate_model(name).read(), name, "cpu")
-    scores = evaluate(model, Reader().corpus(corpus_file(corpus, "test"), model.info.tokenizer))
-    counts = {label: scores.by_label[label] for label in model.info.tag_set.labels if label in scores.by_label}
+    model = OnnxModel.load(name, "cpu")
+    scores = evaluate(model, Reader().corpus(corpus_file(corpus, "test"), model.tokenizer))
+    counts = {label: scores.by_label[label] for label in model.tag_set.labels if label in scores.by_label}
     total = Counts(*np.sum([(c.gold, c.found, c.correct) for c in counts.values()], axis=0).tolist())
     return {"all": total.f_score()} | {label: count.f_score() for label, count in counts.items()}
 

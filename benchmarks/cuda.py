@@ -1,74 +1,90 @@
-"""The GPU path: python -m benchmarks.cuda
+"""The GPU path: python -m benchmarks.cuda [--bert MODEL]
 
-With a GPU it times the whole command beside BERT. Anywhere, it times the host's part alone, which bounds any GPU.
-The text is repeated, which is fair because nothing is cached between batches.
+With a GPU it times the whole command beside BERT. Without one it times the host's part alone, which bounds any GPU.
+The text is repeated, which is fair because the GPU path remembers nothing between batches.
 """
 
+import argparse
+import shutil
 import sys
-import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
+import pyarrow as pa
 
-from benchmarks.timing import count_tokens, labelling, novels, run_once, save, seconds_of, start_up
-from tagbeam.pipeline.annotators.onnx_model import CallLimits
-from tagbeam.pipeline.beam.launch import Launcher
-from tagbeam.pipeline.job.options import JobOptions
-from tagbeam.pipeline.job.plan import make_plan
-from tagbeam.pipeline.job.tasks import Watcher
+from benchmarks.peers import BERT
+from benchmarks.timing import WORK, count_tokens, labelling, novels, run_once, save, start_up, wikipedia
+from tagbeam.cli.main import main as command_line
+from tagbeam.pipeline.annotators import onnx_model
+from tagbeam.pipeline.system import cards
 from tagbeam.pipeline.system.hardware import usable_cores
-from tagbeam.pipeline.system.onnx_sessions import resolve_device
+from tagbeam.pipeline.system.onnx_sessions import cpu_session, resolve_device
+from tagbeam.schemas.model_info import INTEREST_OUTPUT
 
-_FILE_ROWS = 60_000
 _CARD_BYTES = 80 << 30
 
 
-def write_copies(copies: int):
-    starts = range(0, len(novels()), _FILE_ROWS)
-    paths = [
-        save(f"cuda-{copies}/{n}-{at}", {"text": novels()[at : at + _FILE_ROWS]})
-        for n in range(copies)
-        for at in starts
-    ]
-    return paths[0].parent, copies * count_tokens(novels())
+def copies(texts: pa.Array, count: int) -> tuple[Path, int]:
+    shutil.rmtree(WORK / "copies", ignore_errors=True)
+    first = save("copies/0", {"text": texts})
+    for number in range(1, count):
+        first.with_stem(str(number)).hardlink_to(first)
+    return first.parent, count * count_tokens(texts)
 
 
-def instant_graph(_, inputs):
-    """Stands in for a GPU that takes no time. One word in 32 is a span, so that writing has its usual work."""
+def instant_graph(outputs, inputs, _):
+    """Stands in for a GPU that takes no time. It has every token read, and one word in 32 is a span."""
+    if outputs == [INTEREST_OUTPUT]:
+        return [np.zeros((len(inputs["word_ids"]) + 1, 1), np.float32)]
     tags = ((inputs["tokens"] & 31) == 7).view(np.int8) * np.int32(4)
     return tags, *[np.full(tags.shape, 0.9, np.float32)] * 2
 
 
-def host_alone(workers: int) -> float:
-    source, tokens = write_copies(max(1, workers // 2))
-    with tempfile.TemporaryDirectory() as folder:
-        plan = make_plan(str(source), folder, JobOptions(device="cpu", workers=workers))
-        model = plan.loaded.models["ner"]
-        with patch("tagbeam.pipeline.annotators.onnx_model.gpu_memory", lambda: _CARD_BYTES):
-            limits = CallLimits.for_device("cuda", len(model.info.tag_set.names))
-        with patch.multiple(model, limits=limits, _session=SimpleNamespace(run=instant_graph)):
-            return tokens / seconds_of(lambda: Launcher.from_flags([]).run(plan, Watcher(), print))
-
-
-def on_the_gpu() -> None:
-    def bert(source, output):
-        return [sys.executable, "-m", "benchmarks.peers", "bert", "dslim/bert-base-NER", source, output, 65_536]
-
-    some = novels()[:60_000]
-    runs = {
-        "tagbeam": (labelling("--device", "cuda"), *write_copies(32)),
-        "bert-base-NER in bfloat16": (bert, save("cuda-bert", {"text": some}), count_tokens(some)),
+def label_without_a_gpu(source: str, output: str) -> int:
+    fakes = {
+        "card_memories": lambda: [cards.CardMemory(_CARD_BYTES, _CARD_BYTES)],
+        "_register_arena": lambda card, budget: None,
+        "cuda_session": lambda model, _: SimpleNamespace(
+            run=instant_graph, get_modelmeta=cpu_session(model).get_modelmeta
+        ),
     }
-    for name, (command, source, tokens) in runs.items():
-        seconds = run_once(command, source, None).seconds - start_up(command, None)
-        print(f"{name}: {tokens / seconds:,.0f} tokens/s", flush=True)
+    with patch.multiple(cards, **fakes), patch.object(onnx_model, "resolve_device", lambda _: "cuda"):
+        return command_line(["label", source, output])
+
+
+def report(name: str, command, source: Path, tokens: int, cores: int | None = None) -> None:
+    start, seconds = start_up(command, cores), run_once(command, source, cores).seconds
+    print(
+        f"{name}: {tokens / (seconds - start):,.0f} tokens/s ({tokens:,} in {seconds:.1f} s, {start:.1f} s to start)",
+        flush=True,
+    )
+
+
+def main(bert_model: str) -> None:
+    def bert(source, output):
+        return [sys.executable, "-m", "benchmarks.peers", "bert", bert_model, source, output, 65_536]
+
+    def host(source, output):
+        return [sys.executable, "-m", "benchmarks.cuda", "--host", source, output]
+
+    texts = {"Wikipedia": wikipedia(), "novels": novels()[:110_000]}
+    if resolve_device("auto") == "cuda":
+        for name, text in texts.items():
+            report(f"tagbeam, {name}", labelling("--device", "cuda"), *copies(text, 4 * usable_cores()))
+        some = texts["Wikipedia"][:30_000]
+        report("bert-base-NER in bfloat16, Wikipedia", bert, save("bert", {"text": some}), count_tokens(some))
+        return
+    print("There is no GPU, or no GPU runtime, so only the host is timed.")
+    for name, text in texts.items():
+        for cores in sorted({1, usable_cores()}):
+            report(f"Host alone, {name}, {cores} cores", host, *copies(text, 4 * cores), cores)
 
 
 if __name__ == "__main__":
-    if resolve_device("auto") == "cuda":
-        on_the_gpu()
-    else:
-        print("There is no GPU, or no GPU runtime, so only the host is timed.")
-    for workers in sorted({1, usable_cores()}):
-        print(f"Host alone, {workers} workers: {host_alone(workers):,.0f} tokens/s")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bert", default=BERT, help="its name or folder")
+    parser.add_argument("--host", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    sys.exit(label_without_a_gpu(*arguments.host) if arguments.host else main(arguments.bert))

@@ -1,4 +1,4 @@
-"""Other taggers, Parquet to Parquet: python -m benchmarks.peers crfsuite|bert|pytorch MODEL INPUT OUTPUT BATCH
+"""Other taggers, Parquet to Parquet: python -m benchmarks.peers PEER MODEL INPUT OUTPUT BATCH
 
 They borrow our reading, tokenizing and writing, so only the tagging differs.
 """
@@ -6,18 +6,28 @@ They borrow our reading, tokenizing and writing, so only the tagging differs.
 import sys
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
 
+from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
+from tagbeam.pipeline.system.onnx_sessions import cpu_session, onnxruntime
 from tagbeam.pipeline.tables.labeller import Labeller
 from tagbeam.pipeline.text.text_column import as_binary, text_depth
 from tagbeam.schemas.lanes import SEPARATOR
-from tagbeam.schemas.model_info import ModelInfo
 from tagbeam.schemas.model_input import Sentences, model_input
 from tagbeam.schemas.tags import Prediction, TagSet
 from tagbeam.training.data.corpus import Corpus
+
+BERT = "dslim/bert-base-NER"
+
+
+class Peer(TaggingAnnotator):
+    def __init__(self, tag_set: TagSet, predict) -> None:
+        self.tag_set, self._predict = tag_set, predict
+
+    def predict(self, sentences: Sentences) -> Prediction:
+        return self._predict(sentences)
 
 
 def crf_features(sentences: Sentences):
@@ -55,7 +65,7 @@ def crfsuite(path: str, batch: int):
         tags = np.array([number[tag] for features in crf_features(sentences) for tag in tagger.tag(features)])
         return Prediction(tags, *np.ones((2, len(tags)), np.float32))  # no scores, which spares it their cost
 
-    return TagSet("spans", tuple(number)), predict
+    return Peer(TagSet("spans", tuple(number)), predict)
 
 
 def bert(name: str, batch: int):
@@ -63,7 +73,33 @@ def bert(name: str, batch: int):
 
     teacher = TransformerTeacher(name, "auto" if batch > 10_000 else "cpu")
     teacher.batch_pieces = batch
-    return teacher.tag_set, teacher.predict
+    return teacher
+
+
+def quantise_bert(name: str, path: Path) -> None:
+    """Export to ONNX, fuse the attention, and round the weights to 8 bits, as ONNX Runtime's guide advises."""
+    import torch
+    import transformers
+
+    onnxruntime()
+    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    model = transformers.AutoModelForTokenClassification.from_pretrained(name, attn_implementation="eager").eval()
+    names, pieces = ["input_ids", "attention_mask"], torch.ones(2, 8, dtype=torch.int64)
+    axes = {name: {0: "rows", 1: "pieces"} for name in names}
+    mask = pieces.tril(5)
+    torch.onnx.export(model, (pieces, mask), path, input_names=names, dynamic_axes=axes, dynamo=False)
+    fused = optimize_model(str(path), "bert", opt_level=0).model
+    quantize_dynamic(fused, path, per_channel=True, reduce_range=True, extra_options={"DefaultTensorType": 1})
+
+
+def quantised_bert(path: str, batch: int):
+    import torch
+
+    teacher, session = bert(BERT, batch), cpu_session(Path(path).read_bytes())
+    teacher.logits = lambda padded: torch.from_numpy(session.run(None, {k: v.numpy() for k, v in padded.items()})[0])
+    return teacher
 
 
 def pytorch(folder: str, batch: int):
@@ -88,16 +124,14 @@ def pytorch(folder: str, batch: int):
         parts = np.array_split(np.arange(len(sentences)), -(-len(sentences) // batch))
         return Prediction.join([predict_part(sentences.take(part)) for part in parts])
 
-    return model.info.tag_set, predict
+    return Peer(model.info.tag_set, predict)
 
 
 if __name__ == "__main__":
     peer, model, source, output, batch = sys.argv[1:]
-    tag_set, predict = {"crfsuite": crfsuite, "bert": bert, "pytorch": pytorch}[peer](model, int(batch))
+    peers = {"crfsuite": crfsuite, "bert": bert, "quantised-bert": quantised_bert, "pytorch": pytorch}
     table = pq.read_table(source)
     depth = text_depth(table["text"].type)
-    labeller = Labeller(
-        {"ner": SimpleNamespace(info=ModelInfo(tag_set, "lower"), predict=predict)}, ("text", "tokens")[depth]
-    )
+    labeller = Labeller({"ner": peers[peer](model, int(batch))}, ("text", "tokens")[depth])
     [spans] = labeller.label(as_binary(table["text"].combine_chunks(), depth)).columns
     pq.write_table(table.append_column("ner", spans), output, compression="zstd")

@@ -1,4 +1,4 @@
-"""spaCy's NER alone, Parquet to Parquet, in spaCy's own environment: python spacy_peer.py INPUT OUTPUT BATCH"""
+"""spaCy's NER alone, Parquet to Parquet, in spaCy's own environment: python spacy_peer.py MODEL INPUT OUTPUT BATCH"""
 
 import sys
 
@@ -9,8 +9,8 @@ from spacy.tokens import Doc
 
 TYPES = {"PERSON": "PER", "ORG": "ORG", "GPE": "LOC", "LOC": "LOC"}
 
-nlp = spacy.load("en_core_web_sm", enable=["ner"])
-table = pq.read_table(sys.argv[1])
+nlp = spacy.load(sys.argv[1], enable=["ner", "transformer"] if sys.argv[1].endswith("trf") else ["ner"])
+table = pq.read_table(sys.argv[2])
 rows = table["text"].to_pylist()
 raw = isinstance(rows[0], str)
 spans = [
@@ -23,6 +23,6 @@ spans = [
         }
         for entity in document.ents
     ]
-    for document in nlp.pipe(rows if raw else (Doc(nlp.vocab, row) for row in rows), batch_size=int(sys.argv[3]))
+    for document in nlp.pipe(rows if raw else (Doc(nlp.vocab, row) for row in rows), batch_size=int(sys.argv[4]))
 ]
-pq.write_table(table.append_column("ner", pa.array(spans)), sys.argv[2], compression="zstd")
+pq.write_table(table.append_column("ner", pa.array(spans)), sys.argv[3], compression="zstd")

@@ -1,6 +1,8 @@
 """Timing whole commands on chosen cores, and the texts that they are timed on."""
 
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,6 +34,22 @@ Command = Callable[[Path, Path], Sequence[object]]  # from an input and an outpu
 @cache
 def novels() -> pa.Array:
     return pa.array(read_lines(data_folder() / "text/english-novels.txt.xz", "utf-8"))
+
+
+def wikipedia() -> pa.Array:
+    return pa.array(filter(None, read_lines(data_folder() / "text/en-wikipedia-2020.txt.xz", "utf-8")))
+
+
+def three_texts() -> dict[str, pa.Array]:
+    return {"Wikipedia": wikipedia(), "corpora": corpora(), "novels": novels()[:75_000]}
+
+
+def cpu_name() -> str:
+    facts = Path("/proc/cpuinfo").read_text()
+    width = next(
+        (name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in facts), "128-bit vectors"
+    )
+    return f"{''.join(re.findall(r'model name.*: (.*)', facts)[:1]) or platform.machine()}, with {width}"
 
 
 def corpora() -> pa.Array:

@@ -1,5 +1,6 @@
 """A small way to write ONNX graphs as ordinary expressions."""
 
+import hashlib
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,16 +9,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-FLOAT, DOUBLE, INT32, INT64, BOOL = (
-    TensorProto.FLOAT,
-    TensorProto.DOUBLE,
-    TensorProto.INT32,
-    TensorProto.INT64,
-    TensorProto.BOOL,
-)
+HALF, FLOAT, DOUBLE = TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE
+INT32, INT64, BOOL = TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL
 OPSET, IR_VERSION = 18, 9
 
 Kind = tuple[int, int]  # a value's element type and rank
+Axes = Sequence[str | int]
 Body = Callable[..., Sequence[str]]
 
 
@@ -26,15 +23,18 @@ class Builder:
 
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._constants: dict[bytes, TensorProto] = {}
         self._numbers = itertools.count()
 
     def _name(self, stem: str) -> str:
         return f"{stem}_{next(self._numbers)}"
 
     def constant(self, value: Any, name: str | None = None) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name or self._name("constant")))
-        return self._constants[-1].name
+        """Equal values are stored once, however many branches use them."""
+        tensor = numpy_helper.from_array(np.asarray(value), name)
+        key = hashlib.sha256(tensor.SerializeToString()).digest()
+        tensor.name = name or self._name("constant")
+        return self._constants.setdefault(key, tensor).name
 
     def ops(self, kind: str, count: int, *inputs: Any, **attributes: Any) -> list[str]:
         """Add a node with `count` outputs."""
@@ -73,21 +73,27 @@ class Builder:
         outer, self._nodes = self._nodes, []
         names = [self._name("input") for _ in inputs]
         results = list(body(*names))
-        results = [self.op("Identity", name) if name in results[:at] else name for at, name in enumerate(results)]
+        made = {name for node in self._nodes for name in node.output}
+        results = [
+            name if name in made and name not in results[:at] else self.op("Identity", name)
+            for at, name in enumerate(results)
+        ]
         nodes, self._nodes = self._nodes, outer
         return helper.make_graph(nodes, self._name("body"), _declare(names, inputs), _declare(results, outputs))
 
     def model(
-        self, inputs: Mapping[str, tuple[int, list[str]]], outputs: Mapping[str, tuple[str, int, list[str]]]
+        self, inputs: Mapping[str, tuple[int, Axes]], outputs: Mapping[str, tuple[str, int, Axes]]
     ) -> onnx.ModelProto:
-        """Finish. Inputs are `name: (type, axes)` and outputs `name: (value, type, axes)`."""
-        renames = [helper.make_node("Identity", [value], [name]) for name, (value, _, _) in outputs.items()]
+        """Finish. Inputs are `name: (type, axes)` and outputs, which no node reads, `name: (value, type, axes)`."""
+        renamed = {value: name for name, (value, _, _) in outputs.items()}
+        for node in self._nodes:
+            node.output[:] = [renamed.get(value, value) for value in node.output]
         graph = helper.make_graph(
-            self._nodes + renames,
+            self._nodes,
             "tagbeam",
             [helper.make_tensor_value_info(name, kind, axes) for name, (kind, axes) in inputs.items()],
             [helper.make_tensor_value_info(name, kind, axes) for name, (_, kind, axes) in outputs.items()],
-            self._constants,
+            list(self._constants.values()),
         )
         return helper.make_model(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="tagbeam"

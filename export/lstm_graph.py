@@ -1,113 +1,70 @@
-"""A BiLSTM over lanes, in two forms that share their weights."""
+"""A BiLSTM over lanes, in two forms.
 
-from collections.abc import Callable
-from functools import partial
+Both read the input's share of the gates from tables that have a row for each distinct input, so no cell pays for it.
+A table's last row is the separator's, which its index of -1 finds.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from tagbeam.export.builder import FLOAT, INT32, Builder
-from tagbeam.schemas.model_info import SEPARATOR_WEIGHT, STEPWISE_INPUT
+from tagbeam.export.builder import FLOAT, HALF, INT32, Builder, Kind
+from tagbeam.schemas.model_info import SEPARATOR_WEIGHT
 from tagbeam.schemas.ragged import Floats
 
 _ONNX_GATE_ORDER = [0, 3, 1, 2]  # input, output, forget, cell; from PyTorch's input, forget, cell, output
 
 
+def table(graph: Builder, rows: str, weight: Floats, bias: Floats, separator: Floats) -> str:
+    """A linear layer over the rows, and then the separator's row."""
+    return graph.op("Concat", graph.op("Gemm", rows, weight, bias, transB=1), separator[None], axis=0)
+
+
 class LaneLSTM:
     def __init__(self, graph: Builder, input_weight: Floats, state_weight: Floats, bias: Floats) -> None:
         self.graph = graph
-        _, _, self.inputs = input_weight.shape
         _, _, self.units = state_weight.shape
-
-        def by_gate(weight: Floats) -> Floats:
-            return weight.reshape(2, 4, self.units, -1)[:, _ONNX_GATE_ORDER]
-
-        # The separator's input comes last, after zeros that bring the width to a multiple of 8 for cuDNN.
-        self.padding = 8 - self.inputs % 8
-        widened = np.pad(by_gate(input_weight), ((0, 0), (0, 0), (0, 0), (0, self.padding)))
-        widened[:, [0, 2], :, -1] = SEPARATOR_WEIGHT
-        self.input_weight = graph.constant(widened)
-        self.state_weight = graph.constant(by_gate(state_weight))
-        self.bias = graph.constant(by_gate(bias)[..., 0])
-
-    def __call__(self, rows: str, grid: str) -> list[str]:
-        """The forward and backward outputs, `[time, lanes, units]`, for a grid of indices into `rows`."""
-        rows = self._with_separator(rows)
-        return self.graph.choose(
-            STEPWISE_INPUT,
-            lambda: [self._stepwise(rows, grid, direction, lambda output: output) for direction in (0, 1)],
-            partial(self._operator, rows, grid),
-            [(FLOAT, 3)] * 2,
+        self.input_weight, self.state_weight, self.bias = (
+            weight.reshape(2, 4, self.units, -1)[:, _ONNX_GATE_ORDER].reshape(weight.shape)
+            for weight in (input_weight, state_weight, bias)
         )
 
-    def joined(self, rows: str, grid: str, projection: Floats, finish: Callable[[str], str]) -> str:
-        """`finish` of the sum of both directions' outputs, each times its `[units, size]` half of `projection`.
+    def gate_tables(self, rows: str) -> list[str]:
+        """`[rows + 1, 4 * units]` for each direction."""
+        closing = np.repeat(np.array([SEPARATOR_WEIGHT, 0, SEPARATOR_WEIGHT, 0], np.float32), self.units)
+        return [table(self.graph, rows, *pair, closing) for pair in zip(self.input_weight, self.bias, strict=True)]
 
-        Stepwise, all of it happens inside the backward pass, so that only one grid of `size` is ever held.
-        """
-        op, rows = self.graph.op, self._with_separator(rows)
-        matrices = [self.graph.constant(matrix) for matrix in projection]
-
-        def project(forward: str) -> str:
-            return op("MatMul", forward, matrices[0])
-
-        def join(backward: str, projected: str) -> str:
-            return finish(op("Add", projected, op("MatMul", backward, matrices[1])))
-
-        def stepwise() -> list[str]:
-            return [self._stepwise(rows, grid, 1, join, self._stepwise(rows, grid, 0, project))]
-
-        def operator() -> list[str]:
-            forward, backward = self._operator(rows, grid)
-            return [join(backward, project(forward))]
-
-        return self.graph.choose(STEPWISE_INPUT, stepwise, operator, [(FLOAT, 3)])[0]
-
-    def _with_separator(self, rows: str) -> str:
-        """A separator's index, -1, finds the row that is added here."""
-        separator = np.zeros((1, self.inputs + self.padding), np.float32)
-        separator[0, -1] = 1
-        return self.graph.op("Concat", self.graph.op("Pad", rows, [0, 0, 0, self.padding]), separator, axis=0)
-
-    def _operator(self, rows: str, grid: str) -> list[str]:
-        """The LSTM operator, which is cuDNN on a GPU."""
-        op = self.graph.op
+    def at_once(self, gates: Sequence[str], grid: str) -> str:
+        """`[time, lanes, 2 * units]` in float16, from the LSTM operator, which is cuDNN on a GPU."""
+        op, size = self.graph.op, 4 * self.units
+        identity = op("EyeLike", op("ConstantOfShape", [2 * size, 2 * size]))
         outputs = op(
             "LSTM",
-            op("Gather", rows, grid),
-            op("Reshape", self.input_weight, [2, 4 * self.units, -1]),
-            op("Reshape", self.state_weight, [2, 4 * self.units, -1]),
-            op("Pad", op("Reshape", self.bias, [2, -1]), [0, 0, 0, 4 * self.units]),
+            op("Gather", op("Cast", op("Concat", *gates, axis=1), to=HALF), grid),
+            op("Cast", op("Reshape", identity, [2, size, -1]), to=HALF),
+            self.state_weight.astype(np.float16),
             direction="bidirectional",
             hidden_size=self.units,
         )
-        return [op("Gather", outputs, direction, axis=1) for direction in (0, 1)]
+        return op("Reshape", op("Transpose", outputs, perm=[0, 2, 1, 3]), [0, 0, -1])
 
-    def _stepwise(self, rows: str, grid: str, direction: int, emit: Callable[..., str], *beside: str) -> str:
-        """Two to four times as fast on CPU: the input's share of each gate is computed once per row, not per cell.
+    def stepwise(
+        self, gates: str, grid: str, direction: int, emit: Callable[..., str], beside: Mapping[str, Kind]
+    ) -> str:
+        """One direction as a scan, which is several times as fast on CPU.
 
-        `emit` gets each step's output, and that step's part of each grid in `beside`.
+        `emit` gets each step's output and its part of each grid in `beside`; its answers are stacked.
         """
         op = self.graph.op
 
-        def gate_parts(weight: str) -> list[str]:
-            return [op("Gather", op("Gather", weight, direction), gate) for gate in range(4)]
-
-        tables = [
-            op("Gemm", rows, weight, bias, transB=1)
-            for weight, bias in zip(gate_parts(self.input_weight), gate_parts(self.bias), strict=True)
-        ]
-        state_weights = gate_parts(self.state_weight)
-
         def step(hidden: str, cell: str, indices: str, *parts: str) -> list[str]:
-            def gate(number: int, activation: str) -> str:
-                from_input = op("Gather", tables[number], indices)
-                return op(activation, op("Gemm", hidden, state_weights[number], from_input, transB=1))
-
-            cell = op("Add", op("Mul", gate(2, "Sigmoid"), cell), op("Mul", gate(0, "Sigmoid"), gate(3, "Tanh")))
-            output = op("Mul", gate(1, "Sigmoid"), op("Tanh", cell))
+            sums = op("Gemm", hidden, self.state_weight[direction], op("Gather", gates, indices), transB=1)
+            *openings, new = self.graph.ops("Split", 4, sums, axis=1, num_outputs=4)
+            taken, shown, kept = (op("Sigmoid", opening) for opening in openings)
+            cell = op("Add", op("Mul", kept, cell), op("Mul", taken, op("Tanh", new)))
+            output = op("Mul", shown, op("Tanh", cell))
             return [output, cell, emit(output, *parts)]
 
         shape = op("Concat", op("Shape", grid, start=1), [self.units], axis=0)
         states = {op("ConstantOfShape", shape): (FLOAT, 2) for _ in range(2)}
-        inputs = {grid: (INT32, 1)} | dict.fromkeys(beside, (FLOAT, 2))
-        return self.graph.scan(step, states, inputs, [(FLOAT, 2)], reverse=direction == 1)[-1]
+        return self.graph.scan(step, states, {grid: (INT32, 1), **beside}, [(FLOAT, 2)], reverse=direction == 1)[-1]

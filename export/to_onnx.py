@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tagbeam.export.check import check_export
 from tagbeam.export.graph import build_model
+from tagbeam.pipeline.annotators.catalogue import is_export
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.training.network.model_folder import TrainedModel
@@ -16,12 +17,15 @@ def to_onnx(folder: str | Path, destination: str | Path) -> None:
     """Write the ONNX file, but only once it has been seen to agree with PyTorch."""
     if not str(destination).endswith(".onnx"):
         raise TagbeamError(f"The exported file's name must end in .onnx, and {destination} does not.")
+    place = Location.parse(destination)
+    if place.is_file() and not is_export(place):
+        raise TagbeamError(f"{destination} is not a tagbeam model, or is damaged. Move it, or choose another name.")
     trained = TrainedModel.load(Path(folder))
     if sum(tensor.nbytes for tensor in trained.tagger.state_dict().values()) > _MAX_BYTES:
         raise TagbeamError(f"{folder} is too large for one ONNX file (2 GB). Train again with --max-vectors.")
     serialised = build_model(trained).SerializeToString()
     check_export(serialised, trained)
-    Location.parse(destination).write(serialised)
+    place.write(serialised)
 
 
 if __name__ == "__main__":

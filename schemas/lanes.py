@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tagbeam.schemas.ragged import Ints, offsets_of, ranges
 
 SEPARATOR = -1
+_LEAST_LANES = 2  # a single lane would take a kernel that rounds differently
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Lanes:
         sizes = lengths.astype(np.int64) + 1
         total = int(sizes.sum())
         height = max(int(sizes.max()), -(-total // width))
+        if len(sizes) <= _LEAST_LANES <= width:
+            return cls(height, _LEAST_LANES, ranges(np.arange(len(sizes)), lengths, step=_LEAST_LANES))
         counts = np.bincount(sizes)
 
         # First fit, longest first, one length at a time. It never leaves two lanes half empty.
@@ -46,7 +49,7 @@ class Lanes:
             np.maximum.at(used, lane, times[-1] + size)
             opened = max(opened, int(lane[-1]) + 1)
 
-        width = max(2, opened)  # a single lane would take a kernel that rounds differently
+        width = max(_LEAST_LANES, opened)
         starts = np.empty(len(sizes), np.int64)
         longest_first = np.argsort((sizes.max() - sizes).astype(np.min_scalar_type(height)), kind="stable")
         starts[longest_first] = np.concatenate(times) * width + np.concatenate(lanes)

@@ -4,14 +4,18 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from tagbeam.schemas.errors import TagbeamError
+from tagbeam.schemas.excerpts import Skimming
 from tagbeam.schemas.model_input import Lookup
 from tagbeam.schemas.tags import TagSet
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 INFO_KEY, VOCABULARY_KEY = "tagbeam", "vocabulary"  # in the ONNX file's metadata
 ONNX_FILE = "model.onnx"  # in a model folder
-STEPWISE_INPUT = "stepwise"  # the graph's optional input that picks the LSTM form for CPUs
 OUTPUTS = ("tags", "marginals", "conditionals")
+INTEREST_OUTPUT = "interest"
+TABLE_OUTPUT, TABLE_INPUT = "table_{}", "known_{}"
+# Optional inputs that run half of the graph, in the form that suits a CPU: words to tables, or tables to tags.
+WORDS_ALONE, TOKENS_ALONE = "words_alone", "tokens_alone"
 
 # Constants of the network that PyTorch and the ONNX graph share.
 SEPARATOR_WEIGHT = -1e4  # closes an LSTM's input and forget gates completely
@@ -38,6 +42,7 @@ class ModelInfo:
     tag_set: TagSet
     lookup: Lookup
     tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
+    skimming: Skimming | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -47,6 +52,7 @@ class ModelInfo:
             "error_tag": self.tag_set.error_tag,
             "lookup": self.lookup,
             "tokenizer": asdict(self.tokenizer),
+            "skimming": self.skimming and asdict(self.skimming),
         }
 
     @classmethod
@@ -57,4 +63,5 @@ class ModelInfo:
                 "Upgrade tagbeam."
             )
         tag_set = TagSet(stored["task"], tuple(stored["tags"]), stored["error_tag"])
-        return cls(tag_set, stored["lookup"], TokenizerSettings(**stored["tokenizer"]))
+        skimming = Skimming(**stored["skimming"]) if stored.get("skimming") else None
+        return cls(tag_set, stored["lookup"], TokenizerSettings(**stored["tokenizer"]), skimming)

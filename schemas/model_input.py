@@ -12,10 +12,12 @@ from tagbeam.schemas.lanes import Lanes
 from tagbeam.schemas.ragged import Ints, distinct, offsets_of, ranges, string_bytes
 
 Lookup = Literal["exact", "lower", "exact-then-lower"]
+Inputs = dict[str, NDArray[np.int32]]
 
 UNKNOWN_WORD = 0
 WORD_START, WORD_END = 1, 2
 MAX_WORD_BYTES = 48  # a longer word is spelt by its first and last 24 bytes
+_KEPT_CHARACTERS = 256  # at each end of a word; ordering a run of accents takes time that grows with its square
 ASCII_FORMS = {"'": "‘’‚‛ʼ", '"': "“”„‟", "-": "‐‑–−", "--": "—―", "...": "…", "": "\u00ad\u200b\u2060\ufeff"}
 
 
@@ -24,7 +26,10 @@ def normalise(words: pa.Array) -> pa.Array:
     if string_bytes(words)[0].max(initial=0) < 0x80:
         return words
     foreign = pc.invert(pc.string_is_ascii(words))
-    changed = pc.utf8_normalize(words.filter(foreign), "NFC")
+    changed = words.filter(foreign)
+    if (pc.binary_length(changed).to_numpy() > 2 * _KEPT_CHARACTERS).any():
+        changed = pc.utf8_replace_slice(changed, _KEPT_CHARACTERS, -_KEPT_CHARACTERS, "")
+    changed = pc.utf8_normalize(changed, "NFC")
     for plain, marks in ASCII_FORMS.items():
         changed = pc.replace_substring_regex(changed, f"[{marks}]", plain)
     return pc.replace_with_mask(words, foreign, changed)
@@ -113,18 +118,21 @@ def spell(words: pa.Array) -> tuple[Ints, Ints]:
     return symbols, lengths + 2
 
 
-def model_input(sentences: Sentences, vocabulary: Vocabulary, width: int) -> tuple[dict[str, NDArray[np.int32]], Lanes]:
-    """The graph's inputs by name, in about `width` lanes, and where each token lies in them."""
-    words = normalise(sentences.words)
-    symbols, spelt_lengths = spell(words)
-    byte_lanes = Lanes.pack(spelt_lengths, width)
-    first_bytes, last_bytes = byte_lanes.end_cells(spelt_lengths)
-    lanes = Lanes.pack(sentences.lengths, width)
-    inputs = {
+def word_input(words: pa.Array, vocabulary: Vocabulary, width: int) -> Inputs:
+    """The inputs that describe words."""
+    words = normalise(words)
+    symbols, lengths = spell(words)
+    lanes = Lanes.pack(lengths, width)
+    first_bytes, last_bytes = lanes.end_cells(lengths)
+    return {
         "word_ids": vocabulary.ids(words),
-        "bytes": byte_lanes.grid(symbols),
+        "bytes": lanes.grid(symbols),
         "first_bytes": first_bytes.astype(np.int32),
         "last_bytes": last_bytes.astype(np.int32),
-        "tokens": lanes.grid(sentences.tokens),
     }
-    return inputs, lanes
+
+
+def model_input(sentences: Sentences, vocabulary: Vocabulary, width: int) -> tuple[Inputs, Lanes]:
+    """The graph's inputs by name, in about `width` lanes, and where each token lies in them."""
+    lanes = Lanes.pack(sentences.lengths, width)
+    return word_input(sentences.words, vocabulary, width) | {"tokens": lanes.grid(sentences.tokens)}, lanes

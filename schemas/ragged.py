@@ -12,6 +12,8 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
+_FEW_ITEMS = 2000
+
 
 def offsets_of(lengths: Ints | Bools) -> Ints:
     """Where each sequence starts, and then where the last one ends.
@@ -20,7 +22,7 @@ def offsets_of(lengths: Ints | Bools) -> Ints:
     array([0, 2, 2, 5])
     """
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    lengths.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -46,9 +48,20 @@ def owners(lengths: Ints) -> Ints:
 
 
 def _owners(offsets: Ints) -> Ints:
-    # Arrow does this without the GIL, which np.repeat holds.
+    if offsets[-1] < _FEW_ITEMS:
+        return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    # Arrow takes longer to start, and then works without the GIL.
     lists = pa.LargeListArray.from_arrays(offsets, pa.nulls(offsets[-1]))
     return pc.list_parent_indices(lists).to_numpy()
+
+
+def repeated(values: Ints, counts: Ints) -> Ints:
+    """`np.repeat`, but without the GIL.
+
+    >>> repeated(np.array([7, 8, 9]), np.array([2, 0, 1]))
+    array([7, 7, 9])
+    """
+    return values.take(owners(counts))
 
 
 def first_flags(offsets: Ints) -> Bools:

@@ -144,9 +144,21 @@ class Prediction:
     conditionals: Floats
 
     @classmethod
+    def blank(cls, count: int) -> "Prediction":
+        return cls(np.zeros(count, np.int32), np.zeros(count, np.float32), np.zeros(count, np.float32))
+
+    @classmethod
     def join(cls, parts: list["Prediction"]) -> "Prediction":
         columns = zip(*((part.tags, part.marginals, part.conditionals) for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
+
+    def put(self, places: Ints, part: "Prediction") -> None:
+        for name, column in vars(self).items():
+            column[places] = getattr(part, name)
+
+    def scored_spans(self, tag_set: TagSet, sentence_offsets: Ints) -> tuple[Spans, Floats]:
+        spans = tag_set.spans(self.tags, sentence_offsets)
+        return spans, self.probabilities(spans)
 
     def probabilities(self, spans: Spans) -> Floats:
         """The chance that each span's tags are all right. In a Markov chain this product is exact."""

@@ -3,6 +3,8 @@
 The model folder stays in build/, and the ONNX file goes into the package.
 """
 
+import json
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,20 +12,22 @@ from itertools import pairwise
 from pathlib import Path
 
 import tagbeam
-from benchmarks.corpora import corpus_file, vectors_file
+from benchmarks.corpora import corpus_file, data_folder, vectors_file
 from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
 from tagbeam.training.data.reader import Reader
-from tagbeam.training.fit.settings import LEAN
+from tagbeam.training.data.text_files import read_lines
 
-# The vectors are most of the file, and these keep it under 8 MB.
-SIZE = {"max_vectors": 51_000, "new_words": 600, "tuned_words": 0}
-RECIPE = {"lm_weight": 0.0, "fit_tokenizer": False}  # both models share the default tokenizer, and so one pass
+# Both models share the default tokenizer, and so one pass over the text. The vectors are most of each file.
+SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 600, "tuned_words": 0}
+NER = {"word_units": 24, "max_vectors": 120_000, "epochs": 8, "consistency": 0.0, "recase_rate": 0.1}
+POS = {"word_units": 32, "byte_units": 32, "tanh_size": 64, "max_vectors": 51_000, "epochs": 20}
 
 # CoNLL-2003 and wikigold are for testing alone, as is each test split of the English Web Treebank.
 NER_TRAIN = [("uner-en-ewt", "train"), ("btc", "train"), ("btc", "test"), ("wnut17", "train"), ("wnut17", "test")]
 NER_DEV = [("uner-en-ewt", "dev"), ("btc", "dev"), ("wnut17", "dev")]
 NER_TYPES = {"PER": "PER", "ORG": "ORG", "LOC": "LOC", "person": "PER", "location": "LOC"}
-NER_TYPES |= {"corporation": "ORG", "group": "ORG"}
+NER_TYPES |= {"corporation": "ORG", "group": "ORG", "PERSON": "PER", "GPE": "LOC", "FAC": "LOC"}
+NAME = re.compile(r"(?:[Tt]he\s+)?(.+?)(?:['’]s?)?", re.DOTALL)
 
 
 def ner_sentences(corpus_name: str, split: str) -> Iterator[list[tuple[str, str]]]:
@@ -47,17 +51,31 @@ def write_ner(parts: list[tuple[str, str]], path: Path) -> Path:
     return path
 
 
+def write_model_labelled(path: Path) -> Path:
+    """The teacher's labels in the three types, without a leading "the" or a closing possessive."""
+    with path.open("w", encoding="utf-8") as file:
+        for line in read_lines(data_folder() / "model-labelled/en-18-types.jsonl.xz", "utf-8"):
+            if not line or (record := json.loads(line))["source"] == "ewt-train":  # people have labelled that text
+                continue
+            spans = [
+                [*NAME.fullmatch(record["text"], span["start"], span["end"]).span(1), NER_TYPES[span["label"]]]
+                for span in record["spans"]
+                if span["label"] in NER_TYPES
+            ]
+            print(json.dumps({"text": record["text"], "label": spans}), file=file)
+    return path
+
+
 def main(name: str) -> None:
     work = Path("build/built-in")
     work.mkdir(parents=True, exist_ok=True)
     if name == "ner":
-        train, dev = write_ner(NER_TRAIN, work / "train.tsv"), write_ner(NER_DEV, work / "dev.tsv")
-        settings = {"epochs": 12, "mention_swap": 0.4, "recase_rate": 0.1}
+        people = write_ner(NER_TRAIN, work / "train.tsv")
+        train = [people, people, write_model_labelled(work / "model-labelled.jsonl")]
+        dev, settings = write_ner(NER_DEV, work / "dev.tsv"), NER
     else:
-        train, dev = corpus_file("ud-en-ewt", "train"), corpus_file("ud-en-ewt", "dev")
-        settings = {"epochs": 24}
-    options = {"dev": dev, "vectors": vectors_file("en"), **LEAN, **RECIPE, **SIZE, **settings}
-    folder = tagbeam.train(train, work / name, **options)
+        train, dev, settings = [corpus_file("ud-en-ewt", "train")], corpus_file("ud-en-ewt", "dev"), POS
+    folder = tagbeam.train(train, work / name, dev=dev, vectors=vectors_file("en"), **SHARED, **settings)
     shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
 
 

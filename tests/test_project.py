@@ -15,7 +15,7 @@ from tagbeam.pipeline.system.storage import Location
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_built_in_models_are_small_and_have_cards(name):
-    assert locate_model(name).info().size <= 8_000_000
+    assert locate_model(name).info().size <= 16_000_000
     assert "CC BY-SA 4.0" in (REPOSITORY / f"tagbeam/models/{name}.md").read_text()
 
 

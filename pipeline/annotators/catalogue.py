@@ -50,3 +50,9 @@ def name_models(specs: Iterable[str | Path]) -> dict[str, str]:
             raise TagbeamError(f"Two models are called {name!r}. Name one with -m NAME={model}.")
         named[name] = model
     return named
+
+
+def is_export(file: Location) -> bool:
+    """Whether tagbeam made this ONNX file, which starts with the name of its producer."""
+    with file.open() as opened:
+        return b"\x12\x07tagbeam" in opened.read(16)

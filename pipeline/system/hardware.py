@@ -3,7 +3,6 @@
 import math
 import os
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,11 +23,3 @@ def has_gpu() -> bool:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
     return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
-
-
-def gpu_memory() -> int | None:
-    """Free bytes on the fullest card, if the driver's tool can tell."""
-    query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
-    with suppress(OSError, ValueError, subprocess.SubprocessError):
-        return min(map(int, subprocess.check_output(query, timeout=20).split())) << 20
-    return None

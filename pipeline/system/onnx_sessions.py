@@ -12,8 +12,7 @@ from tagbeam.schemas.errors import TagbeamError
 
 Device = Literal["auto", "cpu", "cuda"]
 
-_CUDA = "CUDAExecutionProvider"
-_CUDA_OPTIONS = {"use_tf32": "0", "arena_extend_strategy": "kSameAsRequested"}
+CUDA = "CUDAExecutionProvider"
 CUDA_ADVICE = (
     "Uninstall onnxruntime, then install tagbeam's `cuda12` extra (NVIDIA driver 525 or newer) or its `cuda13` extra "
     "(580 or newer). To label on the CPU, pass --device cpu."
@@ -37,7 +36,7 @@ def resolve_device(device: Device) -> Device:
     """`auto` means CUDA wherever there is both a GPU and the GPU runtime; a failure is then an error."""
     if device not in ("auto", "cpu", "cuda"):
         raise TagbeamError(f"The device must be auto, cpu or cuda, not {device!r}.")
-    has_runtime = _CUDA in onnxruntime().get_available_providers()
+    has_runtime = CUDA in onnxruntime().get_available_providers()
     if device == "cuda" and not has_runtime:
         raise TagbeamError(f"CUDA was asked for, but the installed ONNX Runtime is the CPU build. {CUDA_ADVICE}")
     if device == "auto":
@@ -45,24 +44,28 @@ def resolve_device(device: Device) -> Device:
     return device
 
 
-def open_session(model: bytes, device: Device) -> Any:
-    """A session that runs each call on one thread; callers bring the parallelism."""
-    ort = onnxruntime()
-    options = ort.SessionOptions()
+def _options() -> Any:
+    """Each call runs on one thread; callers bring the parallelism."""
+    options = onnxruntime().SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    if device == "cpu":
-        return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    options.log_severity_level = 4  # what fails is raised as well
+    options.enable_mem_pattern = False  # it plans for shapes that repeat, and keeps a plan for each
+    return options
 
-    said = io.StringIO()
-    try:
-        with contextlib.redirect_stdout(said):
-            ort.preload_dlls()
-            session = ort.InferenceSession(model, options, providers=[(_CUDA, _CUDA_OPTIONS)], enable_fallback=0)
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise cuda_failure(str(error)) from None
+
+def cpu_session(model: bytes) -> Any:
+    return onnxruntime().InferenceSession(model, _options(), providers=["CPUExecutionProvider"])
+
+
+def cuda_session(model: bytes, card: int) -> Any:
+    """A session that draws on the arena which `cards` has registered."""
+    options, said = _options(), io.StringIO()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    providers = [(CUDA, {"device_id": str(card), "use_tf32": "0"})]
+    with contextlib.redirect_stdout(said):
+        session = onnxruntime().InferenceSession(model, options, providers=providers, enable_fallback=0)
     # It falls back to the CPU without raising.
-    if _CUDA not in session.get_providers():
+    if CUDA not in session.get_providers():
         raise cuda_failure(said.getvalue() or "its libraries or the driver are missing or of the wrong version")
     session.disable_fallback()
     return session

@@ -1,12 +1,13 @@
 """The one labeller: a column of text or tokens in, columns of spans out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from tagbeam.pipeline.annotators.onnx_model import OnnxModel
+from tagbeam.pipeline.annotators.annotator import Annotator
+from tagbeam.pipeline.system.processes import Processes
 from tagbeam.pipeline.text.splitting import Tokens, split_rows
 from tagbeam.pipeline.text.text_column import DEPTHS, as_text
 from tagbeam.schemas.errors import TagbeamError
@@ -15,6 +16,7 @@ from tagbeam.schemas.output import SPAN, TOKEN, InputKind
 from tagbeam.schemas.ragged import Ints
 
 _BYTES_PER_TOKEN = 4  # on the low side, so that a batch rarely needs two runs of the graph
+_LEAST_BYTES_FOR_A_PROCESS = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Labelled:
         return Labelled([column[part] for column in self.columns], self.row_tokens[part], self.row_spans[part], faults)
 
 
-def check_tokenizers(models: Iterable[OnnxModel], kind: InputKind, tags: bool) -> None:
-    if tags and kind in ("text", "texts") and len({model.info.tokenizer for model in models}) > 1:
+def check_tokenizers(models: Iterable[Annotator], kind: InputKind, tags: bool) -> None:
+    if tags and kind in ("text", "texts") and len({model.tokenizer for model in models}) > 1:
         raise TagbeamError(
             "--tags writes one list of tokens, and these models tokenize differently. Run them in separate jobs."
         )
@@ -41,18 +43,22 @@ def check_tokenizers(models: Iterable[OnnxModel], kind: InputKind, tags: bool) -
 class Labeller:
     """Safe to call from many threads."""
 
-    models: Mapping[str, OnnxModel]
+    models: Mapping[str, Annotator]
     kind: InputKind
     tags: bool = False
     min_score: float = 0.0
+    processes: Processes | None = None  # where large batches go
 
     @property
     def batch_bytes(self) -> int:
         """How much text one call should get."""
-        return _BYTES_PER_TOKEN * min(model.limits.tokens for model in self.models.values())
+        return _BYTES_PER_TOKEN * min(model.batch_tokens for model in self.models.values())
 
     def label(self, rows: pa.Array) -> Labelled:
         """Label an array made by `text_column.as_binary`."""
+        if self.processes and rows.nbytes > _LEAST_BYTES_FOR_A_PROCESS:
+            # A slice would be pickled with all that it was cut from.
+            return self.processes.call(replace(self, processes=None).label, pa.concat_arrays([rows]))
         rows, faults = as_text(rows, DEPTHS[self.kind])
         missing = rows.is_null() if rows.null_count else None
         tokenized = self._tokenize(rows)
@@ -62,10 +68,9 @@ class Labeller:
 
         span_columns, tag_columns, row_spans = [], [], np.zeros(len(rows), np.int64)
         for model in self.models.values():
-            tokens, tag_set = tokenized[model.info.tokenizer], model.info.tag_set
-            prediction = model.predict(tokens.sentences)
-            spans = tag_set.spans(prediction.tags, tokens.sentences.offsets)
-            scores = prediction.probabilities(spans)
+            tokens, tag_set = tokenized[model.tokenizer], model.tag_set
+            spans, scores = model.annotate(tokens.sentences)
+            unfiltered = spans
             if self.min_score:
                 likely = scores.astype(np.float64) >= self.min_score
                 spans, scores = spans[likely], scores[likely]
@@ -76,7 +81,7 @@ class Labeller:
             places = _places(tokens, spans.starts, spans.ends, offsets)
             span_columns.append(by_row(pa.StructArray.from_arrays([labels, *places, scores], type=SPAN), offsets))
             if self.tags:
-                shown = prediction.tags if tag_set.task == "tokens" else tag_set.public.tag(spans, len(prediction.tags))
+                shown = tag_set.public.tag(unfiltered if tag_set.task == "tokens" else spans, tokens.row_offsets[-1])
                 tag_columns.append(by_row(pa.array(tag_set.public.names).take(shown), tokens.row_offsets))
 
         tokens = next(iter(tokenized.values()))
@@ -91,7 +96,7 @@ class Labeller:
 
     def _tokenize(self, rows: pa.Array) -> Mapping[TokenizerSettings, Tokens]:
         """Models that tokenize alike share the work."""
-        wanted = list(dict.fromkeys(model.info.tokenizer for model in self.models.values()))
+        wanted = list(dict.fromkeys(model.tokenizer for model in self.models.values()))
         if self.kind in ("tokens", "document"):
             return dict.fromkeys(wanted, split_rows(rows, self.kind, wanted[0]))
         return {settings: split_rows(rows, self.kind, settings) for settings in wanted}

@@ -1,24 +1,17 @@
-"""Loaded models and the threads that run them."""
+"""A job's models, with the threads and processes that run them."""
 
-import hashlib
-import threading
-import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tagbeam.pipeline.annotators.catalogue import locate_model, name_models
+from tagbeam.pipeline.annotators.catalogue import name_models
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.pipeline.system.hardware import usable_cores
-from tagbeam.pipeline.system.onnx_sessions import Device, resolve_device
+from tagbeam.pipeline.system.onnx_sessions import Device
+from tagbeam.pipeline.system.processes import Processes
 from tagbeam.pipeline.system.threads import Pool
 from tagbeam.pipeline.tables.labeller import Labeller
 from tagbeam.pipeline.tables.options import TableOptions
-from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.output import InputKind
-
-# The launcher and a local runner's workers are one process, and share what is loaded.
-_loaded: "weakref.WeakValueDictionary[tuple[str, Device], OnnxModel]" = weakref.WeakValueDictionary()
-_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -27,16 +20,9 @@ class ModelFile:
     digest: str
 
 
-def _load(source: str, device: Device, expected_digest: str | None = None) -> tuple[ModelFile, OnnxModel]:
-    with _loading:
-        if expected_digest and (model := _loaded.get((expected_digest, device))):
-            return ModelFile(source, expected_digest), model
-        serialised = locate_model(source).read()
-        digest = hashlib.sha256(serialised).hexdigest()
-        if expected_digest not in (None, digest):
-            raise TagbeamError(f"The model {source} has changed since the job started.")
-        model = _loaded[digest, device] = _loaded.get((digest, device)) or OnnxModel(serialised, source, device)
-        return ModelFile(source, digest), model
+def card_share(options: TableOptions) -> float:
+    """A process that is given some of the machine's cores takes as much of each card."""
+    return min(1.0, options.workers / usable_cores()) if options.workers else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +30,19 @@ class LoadedModels:
     files: Mapping[str, ModelFile]  # by the name of the output column
     models: Mapping[str, OnnxModel]
     pool: Pool = field(repr=False)
+    _processes: Processes = field(default_factory=Processes, repr=False)
 
     @classmethod
     def load(cls, options: TableOptions, files: Mapping[str, ModelFile] | None = None) -> "LoadedModels":
         """Load the options' models or, on a worker, the very files that the launcher saw."""
-        device = resolve_device(options.device)
-        if files is None:
-            found = {name: _load(source, device) for name, source in name_models(options.model_specs).items()}
-        else:
-            found = {name: _load(file.source, device, file.digest) for name, file in files.items()}
+        sources = {name: file.source for name, file in files.items()} if files else name_models(options.model_specs)
+        models = {
+            name: OnnxModel.load(source, options.device, files[name].digest if files else None, card_share(options))
+            for name, source in sources.items()
+        }
         return cls(
-            {name: file for name, (file, _) in found.items()},
-            {name: model for name, (_, model) in found.items()},
+            {name: ModelFile(sources[name], model.digest) for name, model in models.items()},
+            models,
             Pool(options.workers or usable_cores()),
         )
 
@@ -64,4 +51,6 @@ class LoadedModels:
         return next(iter(self.models.values())).device
 
     def labeller(self, kind: InputKind, tags: bool = False, min_score: float = 0.0) -> Labeller:
-        return Labeller(self.models, kind, tags, min_score)
+        # On a CPU the graph is most of the work, and runs without the GIL. With a GPU, the rest is all that is left.
+        processes = self._processes if self.device == "cuda" and self.pool.workers > 1 else None
+        return Labeller(self.models, kind, tags, min_score, processes)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tagbeam.pipeline.text.sentence_rules import cut_long_sentences
 from tagbeam.pipeline.text.text_column import list_offsets
 from tagbeam.schemas.model_input import Sentences
-from tagbeam.schemas.ragged import Ints, offsets_of, owners, ranges
+from tagbeam.schemas.ragged import Ints, offsets_of, owners, ranges, repeated
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class GivenTokens:
         texts = self.sentences.words.take(self.sentences.tokens[ranges(starts, ends - starts)])
         if len(texts) > len(starts):
             texts = pc.binary_join(pa.ListArray.from_arrays(offsets_of(ends - starts).astype(np.int32), texts), " ")
-        row_starts = np.repeat(self.row_offsets[:-1], per_row)
+        row_starts = repeated(self.row_offsets[:-1], per_row)
         return texts, starts - row_starts, ends - row_starts
 
     def sentence_numbers(self) -> Ints:
-        return owners(np.diff(self.given_offsets)) - np.repeat(self.row_sentences[:-1], np.diff(self.row_offsets))
+        return owners(np.diff(self.given_offsets)) - repeated(self.row_sentences[:-1], np.diff(self.row_offsets))

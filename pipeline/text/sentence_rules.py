@@ -1,25 +1,29 @@
 """Where sentences start in raw text, and where very long ones are cut."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagbeam.pipeline.text import english
 from tagbeam.pipeline.text.character_classes import ELLIPSIS, LONG_DASH, STOP, SYMBOL, classes_of
 from tagbeam.schemas.ragged import Bools, Ints, first_flags, string_bytes
 
 MAX_SENTENCE_TOKENS = 256
 _MAX_WRAP_WIDTH = 132
 
-_MAY_END = ["etc.", "ect.", "Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.", "a.m.", "p.m.", "U.S.", "U.K.", "D.C."]
-_OPENERS = [
-    *("The", "A", "An", "This", "That", "These", "Those", "There", "It", "He", "She", "They", "We", "You", "I"),
-    *("His", "Her", "Its", "Their", "Our", "My", "But", "And", "If", "In", "On", "At", "As", "When", "What", "How"),
-    *("Why", "So", "Please", "However"),
-]
-_NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
-_LISTS = {"may_end": pa.array(_MAY_END), "opener": pa.array(_OPENERS), "numbering": pa.array(_NUMBERING)}
+_LISTS = [pa.array(words) for words in (english.MAY_END, english.OPENERS, english.NUMBERING)]
+
+
+@cache
+def _membership(marks: str) -> Bools:
+    return np.isin(np.arange(128), list(marks.encode()))
+
+
+def _among(codes: Ints, marks: str) -> Bools:
+    return _membership(marks).take(codes)
 
 
 class WordKinds:
@@ -31,25 +35,20 @@ class WordKinds:
         first, last, self.lengths = data[offsets[:-1]], data[offsets[1:] - 1], np.diff(offsets)
         single = self.lengths == 1
 
-        def among(codes: Ints, marks: str) -> Bools:
-            table = np.zeros(128, bool)
-            table[list(marks.encode())] = True
-            return table[codes]
-
         stops = f".!?{STOP}{ELLIPSIS}"
         self.lower = (first >= ord("a")) & (first <= ord("z"))
         self.upper = (first >= ord("A")) & (first <= ord("Z"))
         self.digit = (first >= ord("0")) & (first <= ord("9"))
-        self.stop = among(first, stops) & among(last, stops)
+        self.stop = _among(first, stops) & _among(last, stops)
         self.ellipsis = (first == ord(ELLIPSIS)) | (first == ord(".")) & (last == ord(".")) & ~single
-        self.quote = among(first, "\"'*") & (first == last)
-        self.bracket = among(first, ")]}>") & single
-        self.smiley = among(first, ":;=^") & among(last, ")(DPp^") & ~single
-        self.pause = among(first, ",;:") & ~self.smiley
-        self.dash = among(first, f"-{LONG_DASH}")
-        self.bullet = among(first, f"-*>|{SYMBOL}")
+        self.quote = _among(first, "\"'*") & (first == last)
+        self.bracket = _among(first, ")]}>") & single
+        self.smiley = _among(first, ":;=^") & _among(last, ")(DPp^") & ~single
+        self.pause = _among(first, ",;:") & ~self.smiley
+        self.dash = _among(first, f"-{LONG_DASH}")
+        self.bullet = _among(first, f"-*>|{SYMBOL}")
         self.may_end, self.opener, self.numbering = (
-            pc.is_in(words, listed).to_numpy(zero_copy_only=False) for listed in _LISTS.values()
+            pc.is_in(words, listed).to_numpy(zero_copy_only=False) for listed in _LISTS
         )
 
 
@@ -69,6 +68,8 @@ def after_punctuation(stream: TokenStream) -> Ints:
     kinds, tokens, last = stream.kinds, stream.tokens, len(stream.tokens) - 1
     row_start = first_flags(stream.row_offsets)
     stop = np.flatnonzero((kinds.stop | kinds.may_end | kinds.smiley)[tokens[:-1]])
+    if len(stop) == 0:
+        return stop
 
     # Closing quotes, brackets and smileys still belong to the sentence.
     following, closed = stop + 1, np.zeros(len(stop), bool)
@@ -119,12 +120,12 @@ def after_line_breaks(stream: TokenStream, line_starts: Ints, gaps: Ints, widths
     return line_starts[1:][~wrapped]
 
 
-def cut_long_sentences(words: pa.Array, tokens: Ints, offsets: Ints) -> Ints:
+def cut_long_sentences(words: pa.Array | WordKinds, tokens: Ints, offsets: Ints) -> Ints:
     """Sentence offsets with further cuts: after the last full stop, else pause, else lower-case word that fits."""
     long = np.flatnonzero(np.diff(offsets) > MAX_SENTENCE_TOKENS)
     if len(long) == 0:
         return offsets
-    kinds = WordKinds(words)
+    kinds = words if isinstance(words, WordKinds) else WordKinds(words)
     choices = [kinds.lower, kinds.pause | kinds.dash, kinds.stop]  # worst first
     places = [np.append(0, np.flatnonzero(choice[tokens]) + 1) for choice in choices]
 

@@ -3,38 +3,25 @@
 Arrow runs them in RE2, without the GIL. No pattern looks more than a few words ahead, so time is linear in the text.
 """
 
+import re
 from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tagbeam.pipeline.text.character_classes import ACCENT, CASELESS, ELLIPSIS, JOINER, LONG_DASH, STOP, SYMBOL
+from tagbeam.pipeline.text.english import ABBREVIATIONS, ENDINGS, PREFIXES, UNITS
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.ragged import Ints, as_strings, string_bytes
 
 TOKENIZER_VERSION = 1  # raise it when any text gets other tokens or sentences
+FEW_BYTES = 1000
 
 _OPEN, _CLOSE = "\x01", "\x02"
 _LETTER = f"[A-Za-z{CASELESS}{ACCENT}{JOINER}]"
 _WORD = f"[0-9_{_LETTER[1:]}+"
-
-TITLES = (
-    "Mr|Mrs|Ms|Dr|Drs|Prof|Sen|Rep|Gov|Gen|Col|Lt|Sgt|Capt|Maj|Adm|Rev|Hon|Pres|Messrs|Mme|Mlle|Sra|Mt|Ft|[vV]s|v|cf"
-)
-_ABBREVIATIONS = (
-    f"{TITLES}|mr|mrs|dr|St|st|Jr|Sr|Inc|inc|INC|Corp|CORP|Co|Ltd|LTD|Bros|Dept|dept|Univ|Assn|Ave|Blvd|Rd|Ste|"
-    "Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec|Mon|Tue|Tues|Wed|Thu|Thur|Thurs|Fri|"
-    "Calif|Fla|Conn|Mich|Minn|Colo|Ariz|Tenn|Okla|Va|Ga|Md|"
-    "etc|ect|approx|[eE]xt|[vV]ol|[fF]ig|Figs|Eq|pp|Nr|Nos|viz|Attn|Ph\\.D|bzw|usw|ca|vgl"
-)
-_PREFIXES = (
-    "e|re|co|un|de|ex|bi|non|pre|pro|anti|post|semi|mid|sub|mis|tri|vice|multi|inter|intra|ultra|neo|counter|over"
-)
-_ENDINGS = (
-    "com|org|net|edu|gov|info|io|ai|uk|de|fr|ca|au|nz|ru|docx?|xlsx?|pdf|ppt|html?|txt|jpe?g|gif|png|zip|exe|js|py"
-)
-_UNITS = "k|m|mm|cm|km|ft|mi|mg|kg|g|lbs?|oz|ml|[kmg]b|[mg]hz|mph|am|pm|hrs?|mins?|yrs?|bn|days?|weeks?|years?"
 
 
 @cache
@@ -47,13 +34,13 @@ def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
     alternatives = [
         r"""(?:(?i:https?|ftp)://|www\.|mailto:)[^\s<>"]*[^\s<>".,;:!?)\]'*]""",
         rf"(?:{_WORD}(?:[.+'-]{_WORD}){{0,3}})?@{_WORD}(?:[.-]{_WORD})*",
-        rf"{_WORD}(?:[.-]{_WORD}){{0,3}}\.(?:{_ENDINGS}|{_ENDINGS.upper()})\b(?:/[\w/.%?=&#~-]*[\w/])?",
+        rf"{_WORD}(?:[.-]{_WORD}){{0,3}}\.(?:{ENDINGS}|{ENDINGS.upper()})\b(?:/[\w/.%?=&#~-]*[\w/])?",
         rf"#{_LETTER}{_WORD}",
     ]
     if not settings.split_abbreviations:
         alternatives += [
             r"[A-Za-z](?:\.[A-Za-z])+\b\.?",
-            rf"(?:{_ABBREVIATIONS}|[A-HJ-Z]{ACCENT}*)\.",
+            rf"(?:{ABBREVIATIONS}|[A-HJ-Z]{ACCENT}*)\.",
             r"(?:b/c|w/o|[nN]/[aA]|c/o)\b|w/",
         ]
     if not settings.split_numbers:
@@ -64,7 +51,7 @@ def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
             rf"{_LETTER}*{number}(?:{_WORD})?(?:{joiner}{_WORD})*|\.\d+\b",
         ]
     if not settings.split_prefixes and settings.split_hyphens:
-        alternatives.append(rf"(?i:{_PREFIXES})-{word}")
+        alternatives.append(rf"(?i:{PREFIXES})-{word}")
     if settings.split_clitics:
         alternatives.append(r"(?i:'(?:s|m|d|re|ve|ll|em))\b")
     alternatives += [
@@ -85,12 +72,20 @@ def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
             rf"|({_OPEN}(?-i:i))((?:m|ve){_CLOSE})",
         ]
     if settings.split_units:
-        cuts.append(rf"(?i)({_OPEN}[\d.,:]+)((?:{_UNITS}){_CLOSE})")
+        cuts.append(rf"(?i)({_OPEN}[\d.,:]+)((?:{UNITS}){_CLOSE})")
     for cut in cuts:
         pairs = range(1, 2 * cut.count(")|(") + 3, 2)
         before, after = ("".join(rf"\{group + side}" for group in pairs) for side in (0, 1))
         rewrites.append((cut, before + _CLOSE + _OPEN + after))
     return rewrites
+
+
+def _rewritten(texts: pa.Array, pattern: str, replacement: str) -> NDArray[np.uint8]:
+    """The texts' bytes after the replacement. Arrow compiles a pattern at each call, so Python serves a few words."""
+    if texts.get_total_buffer_size() > FEW_BYTES:
+        return string_bytes(pc.replace_substring_regex(texts, pattern, replacement))[0]
+    compiled, template = re.compile(pattern, re.ASCII), replacement.replace(r"\0", r"\g<0>")
+    return np.frombuffer("".join(compiled.sub(template, text) for text in texts.to_pylist()).encode(), np.uint8)
 
 
 def find_tokens(classes: pa.Array, settings: TokenizerSettings) -> tuple[Ints, Ints]:
@@ -100,7 +95,7 @@ def find_tokens(classes: pa.Array, settings: TokenizerSettings) -> tuple[Ints, I
     (array([0, 2, 6, 8]), array([2, 5, 8, 9]))
     """
     for pattern, replacement in _rewrites(settings):
-        marked, _ = string_bytes(pc.replace_substring_regex(classes, pattern, replacement))
+        marked = _rewritten(classes, pattern, replacement)
         # Once tokens are marked, one long string gives the same cuts as many short ones, and sooner.
         classes = as_strings(marked, np.array([0, len(marked)]))
     marks = np.flatnonzero(marked <= ord(_CLOSE))

@@ -17,7 +17,17 @@ from tagbeam.pipeline.text.character_classes import PARAGRAPH, classes_of
 from tagbeam.pipeline.text.token_rules import find_tokens
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.model_input import Sentences
-from tagbeam.schemas.ragged import Ints, as_strings, first_flags, offsets_of, owners, ranges, string_bytes, substrings
+from tagbeam.schemas.ragged import (
+    Ints,
+    as_strings,
+    first_flags,
+    offsets_of,
+    owners,
+    ranges,
+    repeated,
+    string_bytes,
+    substrings,
+)
 
 
 @dataclass(frozen=True)
@@ -49,14 +59,14 @@ class TextTokens:
     def locate(self, starts: Ints, ends: Ints, per_row: Ints) -> tuple[pa.Array, Ints, Ints]:
         """The text of runs of tokens, and their offsets in code points within their rows."""
         starts, ends = self.starts[starts], self.ends[ends - 1]
-        row_starts = np.repeat(self.text.characters(self.text.offsets[:-1]), per_row)
+        row_starts = repeated(self.text.characters(self.text.offsets[:-1]), per_row)
         texts = substrings(self.text.data, starts, ends)
         return texts, self.text.characters(starts) - row_starts, self.text.characters(ends) - row_starts
 
     def sentence_numbers(self) -> Ints:
         """Each token's sentence, counted from the start of its row."""
         first_of_row = np.searchsorted(self.sentences.offsets, self.row_offsets[:-1])
-        return owners(self.sentences.lengths) - np.repeat(first_of_row, np.diff(self.row_offsets))
+        return owners(self.sentences.lengths) - repeated(first_of_row, np.diff(self.row_offsets))
 
 
 class _DistinctChunks:
@@ -73,17 +83,17 @@ class _DistinctChunks:
         starts_in_bytes, ends_in_bytes = byte_of[starts], byte_of[ends]
         encoded = pc.dictionary_encode(substrings(data, starts_in_bytes, ends_in_bytes))
         self.words, self.tokens = encoded.dictionary, encoded.indices.to_numpy()
-        self.starts = (starts_in_bytes - np.repeat(byte_offsets[:-1], self.token_counts)).astype(np.int32)
+        self.starts = (starts_in_bytes - repeated(byte_offsets[:-1], self.token_counts)).astype(np.int32)
         self.sizes = (ends_in_bytes - starts_in_bytes).astype(np.int32)
 
         breaks = (codes == ord("\n")) | (codes == ord("\r")) | (codes == ord(PARAGRAPH))
         windows = np.flatnonzero((codes[:-1] == ord("\r")) & (codes[1:] == ord("\n")))
         breaks[windows[~first_flags(offsets)[windows + 1]]] = False
         places = np.flatnonzero(breaks)
-        places = np.repeat(places, 1 + (codes[places] == ord(PARAGRAPH)))
+        places = repeated(places, 1 + (codes[places] == ord(PARAGRAPH)))
         self.break_offsets = np.searchsorted(places, offsets)
         self.break_counts = np.diff(self.break_offsets)
-        self.tokens_before_break = np.searchsorted(starts, places) - np.repeat(
+        self.tokens_before_break = np.searchsorted(starts, places) - repeated(
             self.token_offsets[:-1], self.break_counts
         )
 
@@ -118,9 +128,9 @@ def tokenize(texts: pa.Array, settings: TokenizerSettings) -> TextTokens:
         broken = np.flatnonzero((distinct.break_counts > 0)[chunks])
         break_counts = distinct.break_counts[chunks[broken]]
         breaks = distinct.tokens_before_break[ranges(distinct.break_offsets[chunks[broken]], break_counts)]
-        breaks += np.repeat(first_tokens[broken], break_counts)
+        breaks += repeated(first_tokens[broken], break_counts)
         starts_sentence[sentence_rules.after_line_breaks(stream, *_lines(stream, text, breaks))] = True
-    offsets = sentence_rules.cut_long_sentences(distinct.words, stream.tokens, np.flatnonzero(starts_sentence))
+    offsets = sentence_rules.cut_long_sentences(stream.kinds, stream.tokens, np.flatnonzero(starts_sentence))
     return TextTokens(Sentences(distinct.words, stream.tokens, offsets), stream.row_offsets, text, starts, stream.ends)
 
 

@@ -1,17 +1,22 @@
 """The Python API for labelling. It imports neither Beam nor torch."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, overload
 
 import pyarrow as pa
 
+from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.pipeline.system.onnx_sessions import Device
-from tagbeam.pipeline.tables.loaded_models import LoadedModels
+from tagbeam.pipeline.tables.loaded_models import LoadedModels, ModelFile, card_share
 from tagbeam.pipeline.tables.options import TableOptions
 from tagbeam.pipeline.tables.whole_table import label_table
 from tagbeam.schemas.errors import TagbeamError
+
+_SHORT_TEXT = 100_000  # characters; such a text needs no table and no threads
+_MISSING = ("nan", "<NA>", "NaT")  # how the missing values of NumPy and pandas print
 
 
 class Span(TypedDict):
@@ -27,15 +32,17 @@ class Span(TypedDict):
 class Model:
     """A loaded model; get one from `load`. Safe to use from many threads."""
 
-    def __init__(self, options: TableOptions) -> None:
-        self._options, self._loaded = options, LoadedModels.load(options)
-        [(self.name, model)] = self._loaded.models.items()
-        self.labels: tuple[str, ...] = model.info.tag_set.labels
+    def __init__(self, options: TableOptions, files: Mapping[str, ModelFile] | None = None) -> None:
+        self._options, self._loaded = options, LoadedModels.load(options, files)
+        [(self.name, self._model)] = self._loaded.models.items()
+        self.labels: tuple[str, ...] = self._model.tag_set.labels
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[TableOptions]]:
-        """Another process loads the file again."""
-        return Model, (self._options,)
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
+        """The pickle holds the file itself, which may be gone or replaced by the time that it is read."""
+        return _unpickle, (self._model.serialised, self.name, self._options)
 
+    @overload
+    def label(self, texts: float | None, *, min_score: float = 0.0, input: str | None = None) -> None: ...
     @overload
     def label(self, texts: str, *, min_score: float = 0.0, input: str | None = None) -> list[Span]: ...  # type: ignore[overload-overlap]
     @overload
@@ -48,9 +55,19 @@ class Model:
     ) -> list[list[Span] | None]: ...
 
     def label(self, texts: Any, *, min_score: float = 0.0, input: str | None = None) -> Any:
-        """The spans of one string, or of each of many strings or token lists. None gives None."""
-        if isinstance(texts, str):
+        """The spans of one string, or of each of many strings or token lists. None and NaN give None."""
+        if isinstance(texts, str) and len(texts) < _SHORT_TEXT and not input and 0 <= min_score <= 1:
+            with suppress(UnicodeError):  # the long way explains it
+                labeller = self._loaded.labeller("text", min_score=min_score)
+                return labeller.label(pa.array([texts.encode()], pa.large_binary())).columns[0].values.to_pylist()
+        if isinstance(texts, str | bytes):
             return self.label([texts], min_score=min_score, input=input)[0]
+        if hasattr(texts, "columns") or hasattr(texts, "column_names") or isinstance(texts, Mapping):
+            raise TagbeamError("This is a table. Give `label` one of its columns, or use label_table(table, column).")
+        if not isinstance(texts, Iterable):
+            if texts is None or str(texts) in _MISSING:
+                return None
+            raise TagbeamError(f"Give a string, or many, and not {type(texts).__name__}.")
         try:
             column = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(list(texts), from_pandas=True)
         except (pa.ArrowException, UnicodeError, TypeError) as error:
@@ -74,11 +91,19 @@ class Model:
         """
         if hasattr(table, "with_format"):  # a Hugging Face dataset; slicing honours its shuffles and filters
             table = table.with_format("arrow")[:]
+        if keep is not None and hasattr(table, "iloc"):  # pandas: a column that is not used need not suit Arrow
+            wanted = {column, column.partition(".")[0], *([keep] if isinstance(keep, str) else keep)}
+            table = table.loc[:, [str(name) in wanted for name in table.columns]] if column in table else table
         options = TableOptions(column=column, keep=keep, tags=tags, min_score=min_score, input=input)
         labelled, counts = label_table(self._loaded, table if isinstance(table, pa.Table) else pa.table(table), options)
         if counts.bad_rows:
             warnings.warn(counts.warning(), stacklevel=2)
         return labelled
+
+
+def _unpickle(serialised: bytes, name: str, options: TableOptions) -> Model:
+    model = OnnxModel.of(serialised, name, options.device, card_share(options))
+    return Model(options, {name: ModelFile(name, model.digest)})
 
 
 def load(model: str | Path = "ner", *, device: Device = "auto", workers: int | None = None) -> Model:

@@ -1,10 +1,11 @@
 """The Python API for training and distilling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from tagbeam.api.training_keywords import PathLike, TrainingKeywords
 from tagbeam.export.to_onnx import to_onnx
 from tagbeam.pipeline.system.onnx_sessions import Device, onnxruntime
 from tagbeam.schemas.errors import TagbeamError, explaining_extras
@@ -19,16 +20,15 @@ from tagbeam.training.distill.teacher_labels import teach
 from tagbeam.training.distill.teachers import Panel, load_teacher
 from tagbeam.training.distill.unlabelled_text import read_sentences
 from tagbeam.training.fit.run import Run, training_device
+from tagbeam.training.fit.run_folder import check_folder
 from tagbeam.training.fit.settings import Settings, choose_settings
 from tagbeam.training.network.model_folder import TrainedModel
-
-PathLike = str | Path
 
 _TEACHER_CACHE = "teacher-labels"
 _DISTILLING_TOKENS = 20_000_000  # over all epochs, unless the user says how many
 
 
-def train(files: PathLike | Sequence[PathLike], out: PathLike, **options: Any) -> Path:
+def train(files: PathLike | Sequence[PathLike], out: PathLike, **options: Unpack[TrainingKeywords]) -> Path:
     """`tagbeam train` as a function; the keywords are its options. Returns the model folder, ready to `load`."""
     return _Training(out, options).run(_paths(files))
 
@@ -41,7 +41,7 @@ def distill(
     gold: PathLike | Sequence[PathLike] = (),
     limit: int | None = None,
     input: str | None = None,
-    **options: Any,
+    **options: Unpack[TrainingKeywords],
 ) -> Path:
     """`tagbeam distill` as a function. Further keywords are those of `train`."""
     if limit is not None and limit < 1:
@@ -93,7 +93,7 @@ class _Options:
 class _Training:
     """Checks and loads what it can before any long work starts."""
 
-    def __init__(self, out: PathLike, keywords: dict[str, Any]) -> None:
+    def __init__(self, out: PathLike, keywords: Mapping[str, Any]) -> None:
         names = {option.name for option in fields(_Options)}
         self.options = options = _Options(**{name: value for name, value in keywords.items() if name in names})
         onnxruntime()  # for the export at the end
@@ -106,6 +106,7 @@ class _Training:
         if options.vectors and not Path(options.vectors).is_file():
             raise TagbeamError(f"There is no vectors file {options.vectors}.")
         self.out, self.device = Path(out), training_device(options.device)
+        check_folder(self.out)
         self.reader = Reader(options.encoding, options.tag_column, options.column, say)
         self.init = TrainedModel.load(Path(options.init)) if options.init else None
         self.given = {name: value for name, value in keywords.items() if name not in names}

@@ -3,7 +3,6 @@
 import json
 from argparse import Namespace
 
-from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.terminal import say, show, table
 from tagbeam.training.data.reader import Reader
@@ -12,10 +11,10 @@ from tagbeam.training.scoring.scores import Counts, Scores
 
 
 def evaluate(arguments: Namespace) -> None:
-    model = OnnxModel(locate_model(arguments.model).read(), arguments.model, arguments.device)
+    model = OnnxModel.load(arguments.model, arguments.device)
     reader = Reader(arguments.encoding, arguments.tag_column, arguments.column, say)
-    scores = evaluation.evaluate(model, reader.corpus(arguments.file, model.info.tokenizer))
-    if unknown := [label for label in scores.by_label if label not in model.info.tag_set.labels]:
+    scores = evaluation.evaluate(model, reader.corpus(arguments.file, model.tokenizer))
+    if unknown := [label for label in scores.by_label if label not in model.tag_set.labels]:
         say(f"The model has no {', '.join(unknown)}. These count as misses.")
     _print(scores, arguments.json)
 

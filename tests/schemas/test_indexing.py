@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tagbeam.schemas import ragged
+from tagbeam.schemas.excerpts import Skimming
 from tagbeam.schemas.lanes import SEPARATOR, Lanes
 from tagbeam.schemas.model_input import Sentences, Vocabulary, normalise, spell
 from tagbeam.schemas.tags import TagSet
@@ -119,6 +120,8 @@ def test_spans_of_any_tags_and_back(sentences):
     [
         "schemas.ragged",
         "schemas.lanes",
+        "schemas.excerpts",
+        "pipeline.system.cards",
         "schemas.model_input",
         "schemas.tags",
         "pipeline.text.character_classes",
@@ -129,3 +132,22 @@ def test_spans_of_any_tags_and_back(sentences):
 def test_worked_examples(name):
     result = doctest.testmod(importlib.import_module(f"tagbeam.{name}"))
     assert result.attempted > result.failed == 0
+
+
+@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=12), min_size=1, max_size=6), st.integers(0, 4))
+def test_excerpts_are_the_runs_of_tokens_near_a_word_of_interest(rows, reach):
+    sentences = Sentences(None, np.concatenate(rows).astype(int), ragged.offsets_of(np.array(list(map(len, rows)))))
+    expected, place = [], 0
+    for row in rows:
+        for near, run in itertools.groupby(any(row[max(0, at - reach) : at + reach + 1]) for at in range(len(row))):
+            length = len(list(run))
+            expected += [(place, length)] * near
+            place += length
+    excerpts = Skimming(0, reach).excerpts(sentences, np.array([-1, 1]))
+    assert list(zip(excerpts.starts, excerpts.lengths, strict=True)) == expected
+
+
+@given(st.lists(st.integers(0, 900), max_size=8))
+def test_repeated(counts):
+    values = np.arange(len(counts)) * 7
+    assert ragged.repeated(values, np.array(counts, int)).tolist() == np.repeat(values, counts).tolist()

@@ -44,10 +44,13 @@ class Corpus:
     def sentences(self) -> Sentences:
         return Sentences.encode(self.tokens, self.offsets)
 
-    def cut(self) -> "Corpus":
+    def cut_sentences(self) -> Sentences:
         """With long sentences cut as labelling cuts them."""
         whole = self.sentences()
-        return replace(self, offsets=cut_long_sentences(whole.words, whole.tokens, self.offsets))
+        return replace(whole, offsets=cut_long_sentences(whole.words, whole.tokens, self.offsets))
+
+    def cut(self) -> "Corpus":
+        return replace(self, offsets=self.cut_sentences().offsets)
 
     def tag_counts(self) -> Counter[str]:
         return Counter({row["values"]: row["counts"] for row in self.tags.value_counts().to_pylist()})

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
+from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import string_bytes
 from tagbeam.schemas.tags import Prediction
 from tagbeam.training.data.corpus import Corpus
-from tagbeam.training.distill.teachers import Panel, Teacher
+from tagbeam.training.distill.teachers import Panel
 
 _SHARD_SENTENCES = 1000
 
@@ -28,9 +29,9 @@ def teach(panel: Panel, sentences: Sentences, cache: Path, on_progress: Callable
     return Corpus(sentences.words.take(sentences.tokens), names, np.zeros(len(names), int), sentences.offsets)
 
 
-def _cached(teacher: Teacher, shard: Sentences, cache: Path) -> Prediction:
+def _cached(teacher: TaggingAnnotator, shard: Sentences, cache: Path) -> Prediction:
     """The file's name is a digest of the teacher and the text, so a cached answer is never stale."""
-    digest = hashlib.sha256(teacher.identity.encode())
+    digest = hashlib.sha256(teacher.digest.encode())
     for part in (*string_bytes(shard.words.take(shard.tokens)), shard.offsets):
         digest.update(part.tobytes())
     file = cache / f"{digest.hexdigest()[:32]}.safetensors"

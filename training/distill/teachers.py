@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 import torch
 
+from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.pipeline.system.onnx_sessions import Device
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.model_input import Sentences, normalise
 from tagbeam.schemas.ragged import Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, is_prefixed
@@ -26,36 +26,18 @@ from tagbeam.training.network.model import has_fast_bfloat16
 _MOST_PIECES = 512
 
 
-class Teacher(Protocol):
-    identity: str  # changes whenever its labels could
-    tag_set: TagSet
-    tokenizer: TokenizerSettings
-
-    def predict(self, sentences: Sentences) -> Prediction: ...
-
-
-def load_teacher(model: str | Path, device: Device) -> Teacher:
+def load_teacher(model: str | Path, device: Device) -> TaggingAnnotator:
     name = str(model)
     try:
-        serialised = locate_model(model).read()
+        place = locate_model(model)
     except TagbeamError:
         if name.endswith(".onnx") or (Path(name) / "model.json").exists():
             raise
         return TransformerTeacher(name, device)
-    return OwnTeacher(serialised, name, device)
+    return OnnxModel.load(str(place), device)
 
 
-class OwnTeacher:
-    def __init__(self, serialised: bytes, name: str, device: Device) -> None:
-        self._model = OnnxModel(serialised, name, device)
-        self.identity = hashlib.sha256(serialised).hexdigest()
-        self.tag_set, self.tokenizer = self._model.info.tag_set, self._model.info.tokenizer
-
-    def predict(self, sentences: Sentences) -> Prediction:
-        return self._model.predict(sentences)
-
-
-class TransformerTeacher:
+class TransformerTeacher(TaggingAnnotator):
     """A Hugging Face token-classification model. Each word takes the tag of its first piece."""
 
     def __init__(self, name: str, device: Device) -> None:
@@ -82,13 +64,16 @@ class TransformerTeacher:
         digest = hashlib.sha256(self._model.config.to_json_string().encode())
         for parameter in self._model.parameters():
             digest.update(parameter.detach().flatten()[:1024].float().numpy().tobytes())
-        self.identity, self.tokenizer = digest.hexdigest(), TokenizerSettings()
+        self.digest = digest.hexdigest()
         names = tuple(self._model.config.id2label[number] for number in range(self._model.config.num_labels))
         self.tag_set = TagSet("spans" if "O" in names or all(map(is_prefixed, names)) else "tokens", names)
 
         place = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
         self.batch_pieces = 2048 if place.type == "cpu" else 65_536
         self._model.eval().to(place, torch.bfloat16 if has_fast_bfloat16(place) else torch.float32)
+
+    def logits(self, padded: Any) -> torch.Tensor:
+        return self._model(**padded.to(self._model.device)).logits
 
     @torch.no_grad()
     def predict(self, sentences: Sentences) -> Prediction:
@@ -111,7 +96,7 @@ class TransformerTeacher:
             padded = self._pieces.pad(
                 {"input_ids": [windows["input_ids"][at] for at in batch]}, padding_side="right", return_tensors="pt"
             )
-            best = self._model(**padded.to(self._model.device)).logits.float().softmax(dim=-1).cpu().max(dim=-1)
+            best = self.logits(padded).float().softmax(dim=-1).cpu().max(dim=-1)
             for window, window_chances, window_tags in zip(
                 batch, best.values.numpy(), best.indices.numpy(), strict=True
             ):
@@ -131,7 +116,7 @@ class TransformerTeacher:
 
 @dataclass(frozen=True)
 class Panel:
-    teachers: Sequence[Teacher]
+    teachers: Sequence[TaggingAnnotator]
 
     @cached_property
     def tag_set(self) -> TagSet:
@@ -148,8 +133,8 @@ class Panel:
         """Tags for the spans that at least half of the teachers with that label find; the surer wins an overlap."""
         scores: dict[tuple[int, int, str], list[float]] = defaultdict(list)
         for teacher, prediction in zip(self.teachers, predictions, strict=True):
-            spans = teacher.tag_set.spans(prediction.tags, sentences.offsets)
-            columns = (spans.starts, spans.ends, spans.labels, prediction.probabilities(spans))
+            spans, chances = prediction.scored_spans(teacher.tag_set, sentences.offsets)
+            columns = (spans.starts, spans.ends, spans.labels, chances)
             for start, end, label, score in zip(*(column.tolist() for column in columns), strict=True):
                 scores[start, end, teacher.tag_set.labels[label]].append(score)
 

@@ -1,11 +1,14 @@
 """The PyTorch model on dev data: its score after each epoch, and its calibration at the end."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from tagbeam.schemas.lanes import SEPARATOR
-from tagbeam.schemas.model_input import Vocabulary, model_input
+from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input
+from tagbeam.schemas.ragged import Ints
 from tagbeam.schemas.tags import Prediction
 from tagbeam.training.network import crf
 from tagbeam.training.network.model import Tagger, as_tensors
@@ -17,37 +20,44 @@ _LEAST_SPANS = 30  # fewer say too little about calibration
 _TEMPERATURES = np.geomspace(0.5, 4, 22)
 _ERROR_SHIFTS = sorted(np.linspace(-2, 2, 21).tolist(), key=abs)
 
+_Batch = tuple[dict[str, Tensor], Ints]  # the network's inputs, and each token's cell
+
+
+@torch.no_grad()
+def _state_scores(tagger: Tagger, batches: list[_Batch]) -> list[Tensor]:
+    tagger.eval()
+    return [crf.state_scores(tagger(inputs).tag_scores, inputs["tokens"] == SEPARATOR) for inputs, _ in batches]
+
+
+def _per_token(grids: Sequence[Tensor], batches: list[_Batch]) -> np.ndarray:
+    return np.concatenate([grid.cpu().numpy().ravel()[cells] for grid, (_, cells) in zip(grids, batches, strict=True)])
+
 
 class DevSet:
     def __init__(self, gold: Gold, vocabulary: Vocabulary, device: torch.device) -> None:
-        self.gold = gold
-        everything = np.arange(len(gold.sentences))
-        self._batches = []
-        for chosen in np.array_split(everything, -(-len(everything) // _BATCH_SENTENCES)):
-            inputs, lanes = model_input(gold.sentences.take(chosen), vocabulary, 128)
-            self._batches.append((as_tensors(inputs, device), lanes.cells))
+        self.gold, self.vocabulary, self.device = gold, vocabulary, device
+        self._batches = self._batched(gold.sentences)
 
-    @torch.no_grad()
-    def _state_scores(self, tagger: Tagger) -> list[Tensor]:
-        tagger.eval()
-        return [
-            crf.state_scores(tagger(inputs).tag_scores, inputs["tokens"] == SEPARATOR) for inputs, _ in self._batches
-        ]
-
-    def _per_token(self, grids: list[Tensor]) -> np.ndarray:
-        pairs = zip(grids, self._batches, strict=True)
-        return np.concatenate([grid.cpu().numpy().ravel()[cells] for grid, (_, cells) in pairs])
+    def _batched(self, sentences: Sentences) -> list[_Batch]:
+        parts = np.array_split(np.arange(len(sentences)), -(-len(sentences) // _BATCH_SENTENCES))
+        laid_out = (model_input(sentences.take(part), self.vocabulary, 128) for part in parts)
+        return [(as_tensors(inputs, self.device), lanes.cells) for inputs, lanes in laid_out]
 
     def _score(self, scores: list[Tensor], transitions: Tensor) -> Scores:
-        return self.gold.score(self._per_token([crf.best_path(batch, transitions) for batch in scores]))
+        return self.gold.score(_per_token([crf.best_path(batch, transitions) for batch in scores], self._batches))
+
+    def best_tags(self, tagger: Tagger, sentences: Sentences | None = None) -> Ints:
+        """Of the dev sentences, or of others."""
+        batches = self._batches if sentences is None else self._batched(sentences)
+        return _per_token([crf.best_path(s, tagger.transitions()) for s in _state_scores(tagger, batches)], batches)
 
     def score(self, tagger: Tagger) -> Scores:
-        return self._score(self._state_scores(tagger), tagger.transitions())
+        return self.gold.score(self.best_tags(tagger))
 
     @torch.no_grad()
     def fit_error_threshold(self, tagger: Tagger) -> float:
         """Shift the error tag's bias to where F0.5 is highest, and return the shift."""
-        tag_set, scores = self.gold.tag_set, self._state_scores(tagger)
+        tag_set, scores = self.gold.tag_set, _state_scores(tagger, self._batches)
         is_error = torch.tensor([name == tag_set.error_tag for name in tag_set.names] + [False]).to(scores[0])
 
         def headline(shift: float) -> float:
@@ -60,7 +70,7 @@ class DevSet:
     @torch.no_grad()
     def fit_temperature(self, tagger: Tagger) -> float:
         """Divide all scores by the number that makes span probabilities truest. The best path stays as it is."""
-        scores, transitions = self._state_scores(tagger), tagger.transitions()
+        scores, transitions = _state_scores(tagger, self._batches), tagger.transitions()
         paths = [crf.best_path(batch, transitions) for batch in scores]
 
         def log_loss(temperature: float) -> float:
@@ -68,8 +78,10 @@ class DevSet:
                 crf.Posterior(batch / temperature, transitions / temperature).along(path)
                 for batch, path in zip(scores, paths, strict=True)
             ]
-            marginals, conditionals = (self._per_token(list(grids)) for grids in zip(*along, strict=True))
-            probabilities, right = self.gold.judge(Prediction(self._per_token(paths), marginals, conditionals))
+            marginals, conditionals = (_per_token(grids, self._batches) for grids in zip(*along, strict=True))
+            probabilities, right = self.gold.judge(
+                Prediction(_per_token(paths, self._batches), marginals, conditionals)
+            )
             if len(right) < _LEAST_SPANS or right.all():
                 return abs(np.log(temperature))
             return -np.log(np.where(right, probabilities, 1 - probabilities) + 1e-6).mean()

@@ -6,9 +6,10 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from tagbeam.pipeline.system.hardware import usable_cores
@@ -23,6 +24,7 @@ from tagbeam.training.fit.dev_set import DevSet
 from tagbeam.training.fit.examples import Examples
 from tagbeam.training.fit.history import CURVE_FILE, HISTORY_FILE, Epoch, History, plot_histories
 from tagbeam.training.fit.settings import Settings
+from tagbeam.training.fit.skimming import fit_skimming
 from tagbeam.training.fit.trainer import Trainer
 from tagbeam.training.network.lexicon import build_lexicon
 from tagbeam.training.network.model import Tagger
@@ -37,6 +39,14 @@ def training_device(name: str) -> torch.device:
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(min(usable_cores(), 8))  # the matrices are too small for more
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _lexicon_digest(model: TrainedModel) -> str:
+    """Of the words and their frozen vectors, of which a run's id has only the scales."""
+    digest = hashlib.sha256(model.vocabulary.to_text().encode())
+    if model.tagger.vectors:
+        digest.update(model.tagger.vectors.codes.numpy().tobytes())
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -54,22 +64,20 @@ class Run:
     def execute(self) -> None:
         """Train, resuming if the folder holds this run's checkpoint, and save the best epoch."""
         run_id = self._run_id()
-        if (
-            (self.out / DESCRIPTION_FILE).exists()
-            and not self.overwrite
-            and not Checkpoint(self.out, run_id).path.exists()
-        ):
-            if TrainedModel.load(self.out).notes["run_id"] == run_id:
+        model = self._new_model()
+        checkpoint = Checkpoint(self.out, run_id, _lexicon_digest(model))
+        if (self.out / DESCRIPTION_FILE).exists() and not self.overwrite and not checkpoint.path.exists():
+            saved = TrainedModel.load(self.out)
+            if (saved.notes["run_id"], _lexicon_digest(saved)) == (run_id, checkpoint.lexicon):
                 self.say(f"{self.out} already holds this model.")
                 return
             raise TagbeamError(f"{self.out} already holds another model. Choose another --out, or pass --overwrite.")
         self.out.mkdir(parents=True, exist_ok=True)
 
         gold = Gold(self.data.dev, self.data.tag_set)
-        model = self._new_model()
         self._describe(gold)
-        dev, checkpoint = DevSet(gold, model.vocabulary, self.device), Checkpoint(self.out, run_id)
-        history = self._train(model, dev, checkpoint)
+        dev, examples = DevSet(gold, model.vocabulary, self.device), Examples.from_corpus(self.data.train, gold.tag_set)
+        history = self._train(model, examples, dev, checkpoint)
 
         model.notes = {"run_id": run_id, "best_epoch": history.best.number}
         if self.settings.calibrate:
@@ -78,6 +86,9 @@ class Run:
             model.notes["temperature"] = dev.fit_temperature(model.tagger)
         scores = dev.score(model.tagger)
         model.notes["dev"] = scores.total.to_json() | {"accuracy": scores.accuracy}
+        if self.settings.skim:
+            recased = examples.with_case_variants().recased(self.settings.recase_rate, np.random.default_rng(0))
+            model.info = replace(model.info, skimming=fit_skimming(model, recased, dev))
         model.tagger.cpu()
         for stale in (ONNX_FILE, DESCRIPTION_FILE):
             (self.out / stale).unlink(missing_ok=True)
@@ -87,7 +98,7 @@ class Run:
         self.say(f"Kept epoch {history.best.number}: dev {history.metric} {scores.headline:.2f}.")
 
     def _run_id(self) -> str:
-        digest = hashlib.sha256(json.dumps([asdict(self.settings), self.data.digest()]).encode())
+        digest = hashlib.sha256(json.dumps([self.settings.digested(), self.data.digest()]).encode())
         digest.update(self.vectors.scales.tobytes() if self.vectors else b"")
         digest.update(self.init.notes["run_id"].encode() if self.init else b"")
         return digest.hexdigest()[:16]
@@ -114,10 +125,9 @@ class Run:
         if self.vectors:
             self.say(coverage_note(self.vectors, train.sentences()))
 
-    def _train(self, model: TrainedModel, dev: DevSet, checkpoint: Checkpoint) -> History:
+    def _train(self, model: TrainedModel, examples: Examples, dev: DevSet, checkpoint: Checkpoint) -> History:
         """Leave the best epoch's parameters in the model."""
         settings, tag_set, train = self.settings, self.data.tag_set, self.data.train
-        examples = Examples.from_corpus(train, tag_set)
         trainer = Trainer(model.tagger, settings, model.vocabulary, tag_set, examples, self.device)
         best, history = checkpoint.restore(trainer, self.overwrite) or ({}, History(HEADLINE_NAMES[tag_set.task], []))
         if history.epochs:

@@ -9,9 +9,17 @@ from typing import Any
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.training.data.text_files import read_blocks
-from tagbeam.training.network.settings import SHAPE, NetworkSettings, setting, share
+from tagbeam.training.network.settings import LATER_SETTINGS, SHAPE, NetworkSettings, setting, share
 
 _FINE_TUNING_RATE = 0.002
+_FIRST_SETTINGS = (
+    *("features", "crf", "constrained", "byte_size", "byte_units", "word_size", "word_units", "mixer_size"),
+    *("tanh_size", "spelling_gate", "max_vectors", "tuned_words", "new_words", "lower_fallback", "fit_tokenizer"),
+    *("epochs", "patience", "batch_sentences", "least_steps", "optimiser", "learning_rate", "schedule", "clip"),
+    *("average", "bfloat16", "seed", "byte_dropout", "input_dropout", "mixer_dropout", "recurrent_dropout"),
+    *("output_dropout", "unknown_rate", "spelling_dropout", "mention_swap", "made_up_errors", "recase_rate"),
+    *("consistency", "lm_weight", "calibrate"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,12 @@ class Settings(NetworkSettings):
     consistency: float = setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
     lm_weight: float = setting(0.1, "weight of the language-model loss")
     calibrate: bool = setting(True, "fit the scores' temperature, and the error threshold, on dev")
+    skim: bool = setting(True, "label faster by reading only near words that may be in a span, if dev shows no loss")
+
+    def digested(self) -> dict[str, Any]:
+        """What identifies a run: the first settings in their order, and later ones only where they change something."""
+        later = {name: value for name, before in LATER_SETTINGS.items() if (value := getattr(self, name)) != before}
+        return {name: getattr(self, name) for name in _FIRST_SETTINGS} | later
 
     def rate_at(self, epochs_done: float) -> float:
         if self.schedule == "inverse":
@@ -48,22 +62,16 @@ class Settings(NetworkSettings):
         return self.learning_rate
 
 
-# Beneath the other presets and error detection: a smaller network than the default's, and a shorter run.
-LEAN: dict[str, Any] = {
-    "mixer_size": 128,
-    "tanh_size": 0,
-    "input_dropout": 0.3,
-    "mixer_dropout": 0.3,
-    "mention_swap": 0.25,
-    "epochs": 20,
-    "average": False,
-}
-
+# Our own additions, which neither paper has.
 _NO_EXTRAS = {
     "constrained": False,
+    "neighbours": False,
+    "transition_tags": 1000,
+    "average": False,
     "lower_fallback": False,
     "bfloat16": False,
     "calibrate": False,
+    "skim": False,
     "least_steps": 0,
     "clip": 0.0,
     "mixer_size": 0,
@@ -80,7 +88,13 @@ _NO_EXTRAS = {
 # Beneath any preset when the task is error detection, where hiding a word would hide its error.
 ERROR_DEFAULTS: dict[str, Any] = {
     "crf": False,
+    "word_units": 96,
+    "mixer_size": 128,
     "tanh_size": 64,
+    "neighbours": False,
+    "epochs": 20,
+    "average": False,
+    "mixer_dropout": 0.3,
     "tuned_words": 20_000,
     "unknown_rate": 0.0,
     "spelling_dropout": 0.0,
@@ -94,14 +108,16 @@ ERROR_DEFAULTS: dict[str, Any] = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    # Half the units leave no room to spare, so it is held back less and trains longer.
+    # A narrow word LSTM has no room to spare, so it is held back less.
     "fast": {
-        "word_units": 48,
-        "byte_units": 32,
+        "word_units": 16,
+        "byte_units": 24,
+        "mixer_size": 128,
+        "tanh_size": 48,
+        "mixer_dropout": 0.2,
         "output_dropout": 0.1,
         "recurrent_dropout": 0.05,
         "lm_weight": 0.0,
-        "epochs": 26,
     },
     # Akhundov, Trautmann and Groh 2018
     "paper": _NO_EXTRAS
@@ -165,9 +181,7 @@ def choose_settings(
         close = difflib.get_close_matches(name, names, 1)
         raise TagbeamError(f"There is no setting {name!r}." + "".join(f" Did you mean {match!r}?" for match in close))
     if inherited is None:
-        for_task = ERROR_DEFAULTS if task == "errors" else {}
-        is_default_recipe = preset in (None, "default") and not for_task
-        return Settings(**({} if is_default_recipe else LEAN) | for_task | chosen)
+        return Settings(**(ERROR_DEFAULTS if task == "errors" else {}) | chosen)
 
     for name in SHAPE:
         if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):

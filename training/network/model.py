@@ -121,6 +121,22 @@ class SpellingGate(nn.Module):
         return share * vectors + (1 - share) * spellings, distance
 
 
+class Neighbours(nn.Module):
+    """What each word says about the token before it, itself and the token after.
+
+    In labelling these are rows of a table, which cost far less than the LSTM units that they replace.
+    """
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(3 * size, inputs).uniform_(-1, 1) / inputs**0.5)
+
+    def forward(self, features: Tensor, separators: Tensor) -> Tensor:
+        said = functional.linear(features, self.weight).masked_fill(separators[..., None], 0)
+        before, own, after = said.chunk(3, dim=-1)
+        return before.roll(-1, 0) + own + after.roll(1, 0)  # what rolls round is a separator's or lands on one
+
+
 @dataclass(frozen=True)
 class Outputs:
     tag_scores: Tensor  # [time, lanes, tags]
@@ -146,12 +162,16 @@ class Tagger(nn.Module):
         self.lstm = LaneLSTM(size + settings.mixer_size, settings.word_units, settings.recurrent_dropout)
         self.tanh = linear(2 * settings.word_units, settings.tanh_size) if settings.tanh_size else None
         self.output = linear(settings.tanh_size or 2 * settings.word_units, len(tag_set.names))
+        self.interest: nn.Linear | None = None  # fitted after training, if the model is to skim
+        self.neighbours = None
+        if settings.neighbours:
+            self.neighbours = Neighbours(size + settings.mixer_size, settings.tanh_size or len(tag_set.names))
 
         states = len(tag_set.names) + 1
         self.transition_weight = nn.Parameter(torch.zeros(states, states))
         constrained = settings.crf and settings.constrained
         legal = torch.from_numpy(tag_set.legal_transitions()) | (not constrained)
-        learns = legal & settings.crf
+        learns = legal & (settings.crf and len(tag_set.names) <= settings.transition_tags)
         learns[-1, -1] = False
         if not constrained:
             learns[-1, :] = learns[:, -1] = False
@@ -164,16 +184,24 @@ class Tagger(nn.Module):
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Outputs:
         """Run on the arrays of `schemas.model_input`."""
+        features, spelling_loss = self.token_features(inputs)
+        separators = inputs["tokens"] == SEPARATOR
+        states = self.lstm(features, separators)
+        scores = (self.tanh or self.output)(dropout(states, self.settings.output_dropout, self.training))
+        if self.neighbours:
+            scores = scores + self.neighbours(features, separators)
+        if self.tanh:
+            scores = self.output(scores.tanh())
+        return Outputs(scores.float().clamp(-SCORE_LIMIT, SCORE_LIMIT), states, spelling_loss)
+
+    def token_features(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | float]:
+        """What each token's word alone gives, `[time, lanes, features]`, and the spelling gate's loss."""
         features, spelling_loss = self._describe_tokens(inputs)
         features = dropout(features, self.settings.input_dropout, self.training)
         if self.mixer:
             mixed = dropout(self.mixer(features).relu(), self.settings.mixer_dropout, self.training)
             features = torch.cat([features.to(mixed.dtype), mixed], dim=-1)
-        states = self.lstm(features, inputs["tokens"] == SEPARATOR)
-        hidden = dropout(states, self.settings.output_dropout, self.training)
-        if self.tanh:
-            hidden = self.tanh(hidden).tanh()
-        return Outputs(self.output(hidden).float().clamp(-SCORE_LIMIT, SCORE_LIMIT), states, spelling_loss)
+        return features, spelling_loss
 
     def _describe_tokens(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | float]:
         parts = []

@@ -14,7 +14,7 @@ from tagbeam.schemas.model_info import ModelInfo
 from tagbeam.schemas.model_input import Vocabulary
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.network.model import Tagger, WordVectors
-from tagbeam.training.network.settings import NetworkSettings
+from tagbeam.training.network.settings import LATER_SETTINGS, NetworkSettings
 
 DESCRIPTION_FILE, WEIGHTS_FILE, VOCABULARY_FILE = "model.json", "weights.safetensors", "vocabulary.txt"
 
@@ -43,6 +43,9 @@ class TrainedModel:
         new, old = (torch.tensor([*map(tags.names.index, shared), -1]) for tags in (tag_set, self.info.tag_set))
         tagger.output.weight[new[:-1]] = weights.pop("output.weight")[old[:-1]]
         tagger.output.bias[new[:-1]] = weights.pop("output.bias")[old[:-1]]
+        if tagger.neighbours and not tagger.tanh:  # then they speak of tags
+            said = weights.pop("neighbours.weight").unflatten(0, (3, -1))
+            tagger.neighbours.weight.unflatten(0, (3, -1))[:, new[:-1]] = said[:, old[:-1]]
         tagger.transition_weight[new[:, None], new] = weights.pop("transition_weight")[old[:, None], old]
         tagger.load_state_dict(weights, strict=False)
         return tagger
@@ -56,9 +59,11 @@ class TrainedModel:
             info = ModelInfo.from_json(description, str(folder))
             words = (folder / VOCABULARY_FILE).read_bytes().decode()
             weights = safetensors.torch.load_file(folder / WEIGHTS_FILE)
-            settings = description["settings"]
+            settings = LATER_SETTINGS | description["settings"]
             network = NetworkSettings(**{entry.name: settings[entry.name] for entry in fields(NetworkSettings)})
             tagger = Tagger(network, info.tag_set, _word_vectors(weights))
+            if info.skimming:
+                tagger.interest = torch.nn.Linear(weights["interest.weight"].shape[1], 1)
             tagger.load_state_dict(weights)
         except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
             raise TagbeamError(f"The model folder {folder} is damaged: {error}") from None

@@ -19,14 +19,18 @@ class NetworkSettings:
     features: str = setting("both", "what describes a word", choices=("both", "word", "byte"))
     crf: bool = setting(True, "score whole tag sequences; without it each token takes its best tag")
     constrained: bool = setting(True, "let the CRF forbid illegal tag sequences and score sentence edges")
+    transition_tags: int = setting(
+        48, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
+    )
     byte_size: int = setting(32, "length of a byte's vector", least=1, most=1024)
     byte_units: int = setting(48, "byte LSTM units in each direction", least=1, most=1024)
     word_size: int = setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
-    word_units: int = setting(96, "word LSTM units in each direction", least=1, most=1024)
+    word_units: int = setting(48, "word LSTM units in each direction", least=1, most=1024)
     mixer_size: int = setting(
         192, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
     )
     tanh_size: int = setting(96, "size of a tanh layer before the tags; 0 for none", most=1024)
+    neighbours: bool = setting(True, "let each word speak directly about its own tag and those of the words beside it")
     spelling_gate: bool = setting(False, "mix spelling and word vector through a gate, with a cosine loss")
 
     tuned_words: int = setting(1000, "fine-tune the pretrained vectors of the N commonest training words")
@@ -58,5 +62,9 @@ class NetworkSettings:
 # The settings that shape the network, which fine-tuning cannot change.
 SHAPE = (
     *("features", "crf", "constrained", "byte_size", "byte_units"),
-    *("word_size", "word_units", "mixer_size", "tanh_size", "spelling_gate"),
+    *("word_size", "word_units", "mixer_size", "tanh_size", "neighbours", "spelling_gate"),
 )
+
+# Settings that came after the first stored models, with the values that those were trained with.
+# Every new setting belongs here, so that stored models load and their runs' digests still match.
+LATER_SETTINGS: dict[str, Any] = {"neighbours": False, "transition_tags": 1000, "skim": False}

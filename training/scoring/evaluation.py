@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tagbeam.pipeline.annotators.onnx_model import OnnxModel
+from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Bools, Floats, Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, Task
@@ -17,7 +17,7 @@ class Gold:
     """A corpus as a model with these tags is asked about it: long sentences are cut, as in labelling."""
 
     def __init__(self, corpus: Corpus, tag_set: TagSet) -> None:
-        self.sentences = corpus.cut().sentences()
+        self.sentences = corpus.cut_sentences()
         self.tag_set = tag_set
         self.spans, self.labels = corpus.spans(tag_set)
 
@@ -37,9 +37,9 @@ class Gold:
         return numbered.tag(spans, len(self.sentences.tokens))
 
 
-def evaluate(model: OnnxModel, corpus: Corpus) -> Scores:
-    gold = Gold(corpus, model.info.tag_set)
-    ours, theirs = model.info.tag_set, corpus.written_tags(model.info.tag_set.task)[0]
+def evaluate(model: TaggingAnnotator, corpus: Corpus) -> Scores:
+    gold = Gold(corpus, model.tag_set)
+    ours, theirs = model.tag_set, corpus.written_tags(model.tag_set.task)[0]
     known = set(theirs.names) <= set(ours.names) if ours.task == "errors" else set(theirs.labels) & set(ours.labels)
     if theirs.labels and not known:
         raise TagbeamError(

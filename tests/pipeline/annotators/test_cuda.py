@@ -14,7 +14,7 @@ from tagbeam.schemas.model_input import model_input
 from tagbeam.training.data.reader import Reader
 
 pytestmark = pytest.mark.skipif(resolve_device("auto") != "cuda", reason="no GPU")
-HEAVY = {"LSTM", "Gemm", "MatMul", "FusedMatMul", "Scan", "ReduceMax", "ArgMax", "Exp", "GatherElements"}
+HEAVY = {"LSTM", "Gemm", "MatMul", "FusedMatMul", "Scan", "MaxPool", "ArgMax", "Exp", "GatherElements"}
 
 
 @pytest.mark.parametrize("name", ["ner", "pos"])
@@ -33,7 +33,7 @@ def test_no_heavy_node_runs_on_the_cpu(toy_files, tmp_path):
     options = ort.SessionOptions()
     options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
     session = ort.InferenceSession(locate_model("ner").path, options, providers=["CUDAExecutionProvider"])
-    session.run(None, model_input(Reader().read(toy_files[0]).sentences(), model.vocabulary, 1024)[0])
+    session.run(None, model_input(Reader().read(toy_files[0]).sentences(), model.calls._vocabulary, 1024)[0])
     events = [event.get("args", {}) for event in json.loads((tmp_path / session.end_profiling()).read_text())]
     placed = {
         (event["op_name"], event["provider"])

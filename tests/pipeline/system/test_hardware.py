@@ -34,19 +34,3 @@ def test_cuda_on_the_cpu_build_is_an_error():
 def test_a_cuda_failure_shows_its_cause():
     raw = "cuda_call.cc:122 std::conditional_t<THRW> " * 30 + "CUDA failure 35: driver is too old ; GPU=-1 ; hostname=x"
     assert str(cuda_failure(raw)).splitlines()[0] == "CUDA did not load: CUDA failure 35: driver is too old"
-
-
-def test_batches_shrink_when_memory_runs_out(ner, monkeypatch):
-    rows, model = [f"Maria saw w{number} in Paris" for number in range(400)], ner._loaded.models["ner"]
-    expected, run, refused = ner.label(rows), model._run, []
-
-    def small_card(sentences):
-        if len(sentences.tokens) > 600:
-            refused.append(len(sentences.tokens))
-            raise RuntimeError("BFCArena: Failed to allocate memory for requested buffer")
-        return run(sentences)
-
-    monkeypatch.setattr(model.limits, "tokens", model.limits.tokens)
-    monkeypatch.setattr(model, "_run", small_card)
-    assert ner.label(rows) == ner.label(rows) == expected
-    assert refused == [2000, 1000]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import tokenizer_scores
+from tagbeam.pipeline.text.token_rules import FEW_BYTES
 from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.model_info import TokenizerSettings
 
@@ -116,3 +117,31 @@ def test_english_web_treebank(data):
     scores = tokenizer_scores.scores("test")
     assert scores["tokens"] >= 98
     assert scores["sentences"] >= 83
+
+
+PIECES = [
+    "don't",
+    "Mr.",
+    "U.S.",
+    "cannot",
+    "20mg",
+    "a@b.org",
+    "www.x.com/y",
+    "e-mail",
+    "1,5",
+    ":-)",
+    "é",
+    " ",
+    "\n",
+    "'s",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=20).map("".join),
+    st.builds(TokenizerSettings, *[st.booleans()] * 8),
+)
+def test_a_short_text_is_split_as_it_is_in_a_large_batch(text, settings):
+    alone = tokenize(pa.array([text]), settings)
+    together = tokenize(pa.array([text, "x" * 2 * FEW_BYTES]), settings)
+    assert (alone.starts.tolist(), alone.ends.tolist()) == (together.starts[:-1].tolist(), together.ends[:-1].tolist())

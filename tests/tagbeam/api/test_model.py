@@ -17,8 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tagbeam
-from tagbeam.pipeline.annotators.onnx_model import CallLimits
+from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.text import text_column
+from tagbeam.schemas.model_input import normalise
 
 NEWS = "Maria Lopez flew to New York to work for Microsoft."
 NAMES = [("PER", "Maria Lopez"), ("LOC", "New York"), ("ORG", "Microsoft")]
@@ -106,16 +107,6 @@ def test_a_row_does_not_depend_on_its_neighbours_or_the_workers(ner):
     assert tagbeam.load("ner", device="cpu", workers=3).label(rows[::-1]) == together[::-1]
 
 
-def test_calls_stay_within_their_limits(ner, monkeypatch):
-    rows = [f"Maria saw w{number} in Paris" for number in range(500)]
-    expected, model, sizes = ner.label(rows), ner._loaded.models["ner"], []
-    run = model._run
-    monkeypatch.setattr(model, "limits", CallLimits(lanes=8, tokens=10_000, words=100, stepwise=True))
-    monkeypatch.setattr(model, "_run", lambda sentences: sizes.append(len(sentences.words)) or run(sentences))
-    assert ner.label(rows) == expected
-    assert max(sizes) <= 100
-
-
 def test_min_score_drops_spans_and_their_tags(ner):
     table = pa.table({"text": [NEWS]})
     scores = sorted(span["score"] for span in ner.label(NEWS))
@@ -179,3 +170,32 @@ def test_tag_shows_labels_and_disarms_control_characters(cli, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("TERM", "xterm")
     assert "\x1b[1;" in cli("tag", "Maria left Paris.").out
+
+
+def test_a_pickle_is_the_same_model_whatever_becomes_of_its_file(toy_model, tmp_path):
+    path = shutil.copy(toy_model / "model.onnx", tmp_path / "mine.onnx")
+    (tmp_path / "pickled").write_bytes(pickle.dumps(tagbeam.load(path)))
+    shutil.copy(locate_model("pos").path, path)
+    program = "import pickle, sys; model = pickle.load(sys.stdin.buffer); print(model.name, *model.labels)"
+    said = subprocess.check_output([sys.executable, "-c", program], input=(tmp_path / "pickled").read_bytes())
+    assert said.split() == [b"mine", b"LOC", b"PER"]
+
+
+def test_what_pandas_hands_over(ner):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"text": [NEWS, None], "mixed": [1, "a"]})
+    assert frame["text"].apply(ner.label).tolist() == [ner.label(NEWS), None]
+    assert [ner.label(missing) for missing in (None, np.nan, np.float32("nan"), pandas.NA)] == [None] * 4
+    assert ner.label_table(frame, keep=[])["ner"].to_pylist() == [ner.label(NEWS), None]
+    for table in (frame, pa.table({"text": [NEWS]}), {"text": [NEWS]}):
+        with pytest.raises(tagbeam.TagbeamError, match="label_table"):
+            ner.label(table)
+    for wrong, message in ((3, "not int"), ("\ud83d", "valid Unicode")):
+        with pytest.raises(tagbeam.TagbeamError, match=message):
+            ner.label(wrong)
+
+
+def test_a_million_accents_are_no_trouble(ner):
+    word = "a" + "\u0301\u0316" * 500_000
+    assert len(normalise(pa.array([word]))[0].as_py()) <= 512
+    assert found(ner.label(f"{word} . {NEWS}"))[-3:] == NAMES

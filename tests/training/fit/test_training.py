@@ -8,9 +8,9 @@ import pytest
 from helpers import PEOPLE, PLACES, TINY, found, toy_sentences, toy_texts, write_conll, write_parquet
 
 import tagbeam
+from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.data.reader import Reader
-from tagbeam.training.distill.teachers import OwnTeacher
 from tagbeam.training.fit.examples import Examples
 from tagbeam.training.fit.trainer import Trainer
 from tagbeam.training.network.model_folder import TrainedModel
@@ -207,7 +207,8 @@ def test_distilling_from_our_own_models_caches_their_labels(cli, toy_model, toy_
         tmp_path / "m",
     )
     assert cli(*command, "--epochs", 1, *FLAGS).status == 0
-    monkeypatch.delattr(OwnTeacher, "predict")
+    monkeypatch.setattr(OnnxModel, "predict", None)
     assert cli(*command, "--epochs", 4, "--overwrite", *FLAGS).status == 0
+    monkeypatch.undo()
     assert found(tagbeam.load(tmp_path / "m").label("Sarah lives in Canada.")) == [("PER", "Sarah"), ("LOC", "Canada")]
     assert "different tasks" in cli(*command, "--teacher", "pos").err

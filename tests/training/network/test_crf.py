@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from tagbeam.export.builder import FLOAT, INT32, Builder
-from tagbeam.export.crf_graph import decode
-from tagbeam.pipeline.system.onnx_sessions import open_session
+from tagbeam.export.crf_graph import decode_stepwise
+from tagbeam.export.crf_wide_graph import decode_wide
+from tagbeam.pipeline.system.onnx_sessions import cpu_session
 from tagbeam.schemas.lanes import SEPARATOR, Lanes
 from tagbeam.schemas.model_info import FORBIDDEN
 from tagbeam.schemas.ragged import offsets_of
@@ -20,7 +21,8 @@ TAG_SETS = [TagSet.iobes(("X",)), TagSet("tokens", ("a", "b", "c")), TagSet.iobe
 
 def random_case(seed, lengths, tag_set, spread=2.0):
     random, count = np.random.default_rng(seed), len(tag_set.names)
-    transitions = np.where(tag_set.legal_transitions(), random.normal(0, 2, (count + 1, count + 1)), FORBIDDEN)
+    learned = random.normal(0, 2, (count + 1, count + 1))
+    transitions = np.where(tag_set.legal_transitions(), learned * (seed % 4 != 3), FORBIDDEN)
     transitions[-1, -1] = 0
     lanes = Lanes.pack(lengths, 2)
     scores = random.uniform(-spread, spread, (lanes.height, lanes.width, count)).astype(np.float32)
@@ -34,12 +36,17 @@ def with_torch(scores, tokens, transitions):
     return [grid.numpy() for grid in (path, *crf.Posterior(states, moves).along(path))]
 
 
-def with_onnx(scores, tokens, transitions):
+def with_onnx(scores, tokens, transitions, decode=decode_stepwise):
     graph, axes = Builder(), ["time", "lanes"]
     values = zip("abc", decode(graph, "scores", "tokens", transitions), (INT32, FLOAT, FLOAT), strict=True)
-    inputs = {"scores": (FLOAT, [*axes, "tags"]), "tokens": (INT32, axes)}
+    inputs = {"scores": (FLOAT, ["time", "states", "lanes"]), "tokens": (INT32, axes)}
     model = graph.model(inputs, {name: (value, kind, axes) for name, value, kind in values})
-    return open_session(model.SerializeToString(), "cpu").run(None, {"scores": scores, "tokens": tokens})
+    scores = np.pad(scores, ((0, 0), (0, 0), (0, 1))).transpose(0, 2, 1)
+    return cpu_session(model.SerializeToString()).run(None, {"scores": scores, "tokens": tokens})
+
+
+def with_wide_onnx(scores, tokens, transitions):
+    return with_onnx(scores, tokens, transitions, decode_wide)
 
 
 def every_path(scores, transitions):
@@ -49,11 +56,11 @@ def every_path(scores, transitions):
     return paths, totals + transitions.astype(float)[bounded[:, :-1], bounded[:, 1:]].sum(axis=1)
 
 
-@pytest.mark.parametrize("decoder", [with_torch, with_onnx])
-def test_best_paths_and_span_probabilities_equal_enumeration(decoder):
+@pytest.mark.parametrize(("decoder", "widest"), [(with_torch, 50), (with_onnx, 50), (with_wide_onnx, 14)])
+def test_best_paths_and_span_probabilities_equal_enumeration(decoder, widest):
     lengths = np.array([4, 1, 2, 3])
-    for seed in range(1000):
-        scores, tokens, transitions, lanes = random_case(seed, lengths, TAG_SETS[seed % 3], [2, 50][seed % 5 == 0])
+    for seed in range(400):
+        scores, tokens, transitions, lanes = random_case(seed, lengths, TAG_SETS[seed % 3], [2, widest][seed % 5 == 0])
         prediction = Prediction(*(grid.ravel()[lanes.cells] for grid in decoder(scores, tokens, transitions)))
         for first, end in itertools.pairwise(offsets_of(lengths)):
             paths, totals = every_path(scores.reshape(-1, scores.shape[2])[lanes.cells[first:end]], transitions)

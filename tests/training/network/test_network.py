@@ -16,8 +16,9 @@ import tagbeam
 from tagbeam.export import crf_graph, graph
 from tagbeam.export.check import check_export
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
+from tagbeam.pipeline.system.onnx_sessions import cpu_session
 from tagbeam.schemas.lanes import SEPARATOR
-from tagbeam.schemas.model_info import ModelInfo
+from tagbeam.schemas.model_info import OUTPUTS, ModelInfo
 from tagbeam.schemas.model_input import Sentences, model_input
 from tagbeam.schemas.ragged import offsets_of
 from tagbeam.schemas.tags import TagSet
@@ -34,6 +35,8 @@ WORDS = pa.array([f"w{number}" for number in range(30)])
 SIZES = {name: size for name, size in TINY.items() if name != "mixer_size"}
 ARCHITECTURES = {
     "default": (None, {}),
+    "no-tanh": (None, {"tanh_size": 0}),
+    "only-forbidding": ("fast", {"transition_tags": 0}),
     "rei": ("rei", {}),
     **{
         f"{kind}-{crf}": ("paper", {"features": kind, "crf": crf})
@@ -72,15 +75,19 @@ def torch_prediction(model, sentences):
         return [grid.flatten()[cells].numpy() for grid in (path, *crf.Posterior(scores, transitions).along(path))]
 
 
-def assert_same(model, exported, sentences):
-    tags, marginals, conditionals = torch_prediction(model, sentences)
-    for stepwise in (False, True):  # the forms for CUDA and for the CPU
-        exported.limits.stepwise = stepwise
-        prediction = exported.predict(sentences)
-        assert prediction.tags.tolist() == tags.tolist()
-        np.testing.assert_allclose(
-            [prediction.marginals, prediction.conditionals], [marginals, conditionals], atol=1e-4
-        )
+def assert_same(model, path, sentences):
+    """The CPU's form is exact. The GPU's, run here on the CPU, is as near as float16 allows."""
+    tags, *probabilities = torch_prediction(model, sentences)
+    on_cpu = OnnxModel.load(str(path), "cpu").predict(sentences)
+    assert on_cpu.tags.tolist() == tags.tolist()
+    np.testing.assert_allclose([on_cpu.marginals, on_cpu.conditionals], probabilities, atol=1e-4)
+
+    inputs, lanes = model_input(sentences, model.vocabulary, 64)
+    wide_tags, marginals, _ = (
+        grid.ravel()[lanes.cells] for grid in cpu_session(path.read_bytes()).run(OUTPUTS, inputs)
+    )
+    assert np.mean(wide_tags == tags) >= 0.995
+    np.testing.assert_allclose(marginals[wide_tags == tags], probabilities[0][wide_tags == tags], atol=0.02)
 
 
 def test_lanes_equal_a_plain_lstm_run_sentence_by_sentence():
@@ -155,23 +162,21 @@ def test_every_architecture_saves_and_exports_for_any_shape(name, tmp_path):
     model.save(tmp_path)
     tagbeam.to_onnx(tmp_path, tmp_path / "m.onnx")
     onnx.checker.check_model(tmp_path / "m.onnx")
-    exported = OnnxModel((tmp_path / "m.onnx").read_bytes(), name, "cpu")
     for lengths in ([1], [2], [500], [1, 2, 3] * 99 + [500, 1, 2]):
-        assert_same(model, exported, random_sentences(lengths))
+        assert_same(model, tmp_path / "m.onnx", random_sentences(lengths))
 
 
 def test_onnx_equals_pytorch_on_a_real_test_set(data, tmp_path):
     corpus = data / "data/conll2003-en"
-    folder = tagbeam.train(corpus / "dev.conll.gz", tmp_path, epochs=1, **TINY)
-    exported = OnnxModel((folder / "model.onnx").read_bytes(), "model", "cpu")
-    assert_same(TrainedModel.load(folder), exported, Reader().read(corpus / "test.conll.gz").sentences())
+    folder = tagbeam.train(corpus / "dev.conll.gz", tmp_path, epochs=1, skim=False, **TINY)
+    assert_same(TrainedModel.load(folder), folder / "model.onnx", Reader().read(corpus / "test.conll.gz").sentences())
 
 
 def test_a_graph_that_disagrees_is_not_written(toy_model, tmp_path, monkeypatch):
     def faulty(builder, scores, tokens, transitions):
-        return crf_graph.decode(builder, builder.op("Mul", scores, np.float32(1.1)), tokens, transitions)
+        return crf_graph.decode_stepwise(builder, builder.op("Mul", scores, np.float32(1.1)), tokens, transitions)
 
-    monkeypatch.setattr(graph, "decode", faulty)
+    monkeypatch.setattr(graph, "decode_stepwise", faulty)
     with pytest.raises(tagbeam.TagbeamError, match="disagree"):
         tagbeam.to_onnx(toy_model, tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())
