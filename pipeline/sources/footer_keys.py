@@ -30,12 +30,21 @@ def own_keys(metadata: Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
 
 
 def parsed(metadata: Mapping[bytes, bytes] | None, key: bytes) -> dict[str, Any]:
-    """Empty if the key is missing or holds no JSON object."""
+    """Empty if the key is missing or is not in the shape that its writer gives it."""
     try:
         value = json.loads(metadata[key]) if metadata and key in metadata else None
     except ValueError:
         return {}
-    return value if isinstance(value, dict) else {}
+    match value:
+        case {"index_columns": list(), "columns": list(columns)} if key == PANDAS:
+            pass
+        case {"columns": dict(by_name)} if key == GEO:
+            columns = list(by_name.values())
+        case {"info": {"features": dict()}} if key == HUGGING_FACE:
+            columns = []
+        case _:
+            return {}
+    return value if all(isinstance(column, dict) for column in columns) else {}
 
 
 @dataclass(frozen=True)

@@ -193,6 +193,13 @@ def test_class_labels_keep_their_names(source, out):
         label(source, out)
 
 
+@pytest.mark.parametrize("value", ["{", [], {"columns": [1], "index_columns": [], "info": 1}, {"columns": {"text": 1}}])
+def test_notes_that_make_no_sense_are_dropped(source, out, value):
+    with_keys(source / "a.parquet", {"text": ["Hi"]}, pandas=value, geo=value, huggingface=value)
+    label(source, out)
+    assert not pq.read_schema(out / "a-000000000000.parquet").metadata
+
+
 def test_short_replies_around_a_sentence_are_not_taken_for_tokens(ner):
     with pytest.raises(TagbeamError, match="--input texts"):
         ner.label([["Hi", "Maria Lopez left Microsoft and moved to Lisbon.", "Thanks!"]])
