@@ -30,6 +30,9 @@ class Verdict:
     stale: set[str]  # to remove first
     outdated: int  # files with the right rows under other columns or names, which are written again
 
+    def changes_nothing(self, earlier: Manifest | None, manifest: Manifest) -> bool:
+        return not (self.pending or self.stale) and earlier is not None and manifest.does_the_same_as(earlier)
+
 
 class MadeDifferently(TagbeamError):
     pass

@@ -76,7 +76,7 @@ def make_plan(source: str, output: str, options: JobOptions, local: bool = True)
         notes.append(
             f"{verdict.outdated:,} finished files will be written again, so that all can be read as one table."
         )
-    unchanged = resumed and manifest.does_the_same_as(resumed) and not (verdict.pending or verdict.stale)
+    unchanged = verdict.changes_nothing(resumed, manifest)
     finished = bool(unchanged and folder.success.is_file() and (summary := folder.summary()) and summary.complete)
     return Plan(options, loaded, inputs.source, folder, number, manifest, outputs, verdict, finished, notes)
 

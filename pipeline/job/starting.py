@@ -57,19 +57,8 @@ def begin(order: Order) -> Verdict:
         return _join(order)
     changes = claim.under(claim.bid())
     try:
-        try:
-            changes.stop_others()
-            manifest, earlier = (
-                Manifest.from_json(record, str(folder.place)),
-                earlier_manifest(folder, order.leave.overwrite),
-            )
-            known = {name: OutputFile.from_list(stored) for name, stored in json.loads(seen).items()}
-            files = folder.outputs(known, lambda file, entry: (file.size, file.modified) == entry.stamp)
-            verdict = reconcile(folder.place, files, earlier, manifest, order.leave)
-        except Exception:
-            claim.withdraw(changes.ticket)
-            raise
-        if verdict.pending or verdict.stale or not (earlier and manifest.does_the_same_as(earlier)):
+        verdict, unchanged = _look_again(changes, order.leave, record, seen)
+        if not unchanged:
             _clear(changes, verdict)
         changes.write(folder.manifest_file, record)
         changes.take_ownership()
@@ -79,6 +68,21 @@ def begin(order: Order) -> Verdict:
         if name < f"{claim.number + 1:06}":  # none of these can win any more
             (folder.plans / name).delete()
     return verdict
+
+
+def _look_again(changes: Changes, leave: Leave, record: bytes, seen: bytes) -> tuple[Verdict, bool]:
+    """The folder may have changed since the plan was made. Also says whether it already is what this job makes."""
+    folder = changes.claim.folder
+    try:
+        changes.stop_others()
+        manifest, earlier = Manifest.from_json(record, str(folder.place)), earlier_manifest(folder, leave.overwrite)
+        known = {name: OutputFile.from_list(stored) for name, stored in json.loads(seen).items()}
+        files = folder.outputs(known, lambda file, entry: (file.size, file.modified) == entry.stamp)
+        verdict = reconcile(folder.place, files, earlier, manifest, leave)
+    except Exception:
+        changes.claim.withdraw(changes.ticket)
+        raise
+    return verdict, verdict.changes_nothing(earlier, manifest)
 
 
 def _clear(changes: Changes, verdict: Verdict) -> None:
