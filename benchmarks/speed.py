@@ -1,6 +1,6 @@
 """tagbeam beside its peers, on one core: python -m benchmarks.speed --spacy-python PATH
 
-It trains any model that is missing. The taggers take turns and each keeps its best time, since a machine's speed drifts.
+It trains any model that is missing. The taggers take turns and each keeps its best time, since machines drift.
 """
 
 import argparse

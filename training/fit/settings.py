@@ -65,7 +65,6 @@ class Settings(NetworkSettings):
 # Our own additions, which neither paper has.
 _NO_EXTRAS = {
     "constrained": False,
-    "neighbours": False,
     "transition_tags": 1000,
     "average": False,
     "lower_fallback": False,
@@ -88,10 +87,10 @@ _NO_EXTRAS = {
 # Beneath any preset when the task is error detection, where hiding a word would hide its error.
 ERROR_DEFAULTS: dict[str, Any] = {
     "crf": False,
+    "byte_units": 48,
     "word_units": 96,
     "mixer_size": 128,
     "tanh_size": 64,
-    "neighbours": False,
     "epochs": 20,
     "average": False,
     "mixer_dropout": 0.3,
@@ -108,12 +107,13 @@ ERROR_DEFAULTS: dict[str, Any] = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    # A narrow word LSTM has no room to spare, so it is held back less.
+    # Tables for the neighbouring words make up for a narrow word LSTM, which is also held back less.
     "fast": {
         "word_units": 16,
         "byte_units": 24,
         "mixer_size": 128,
         "tanh_size": 48,
+        "neighbours": True,
         "mixer_dropout": 0.2,
         "output_dropout": 0.1,
         "recurrent_dropout": 0.05,

@@ -23,14 +23,14 @@ class NetworkSettings:
         48, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
     )
     byte_size: int = setting(32, "length of a byte's vector", least=1, most=1024)
-    byte_units: int = setting(48, "byte LSTM units in each direction", least=1, most=1024)
+    byte_units: int = setting(32, "byte LSTM units in each direction", least=1, most=1024)
     word_size: int = setting(64, "length of a word's vector when there are no pretrained ones", least=1, most=1024)
-    word_units: int = setting(48, "word LSTM units in each direction", least=1, most=1024)
+    word_units: int = setting(64, "word LSTM units in each direction", least=1, most=1024)
     mixer_size: int = setting(
         192, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
     )
-    tanh_size: int = setting(96, "size of a tanh layer before the tags; 0 for none", most=1024)
-    neighbours: bool = setting(True, "let each word speak directly about its own tag and those of the words beside it")
+    tanh_size: int = setting(64, "size of a tanh layer before the tags; 0 for none", most=1024)
+    neighbours: bool = setting(False, "let each word speak directly about its own tag and those of the words beside it")
     spelling_gate: bool = setting(False, "mix spelling and word vector through a gate, with a cosine loss")
 
     tuned_words: int = setting(1000, "fine-tune the pretrained vectors of the N commonest training words")

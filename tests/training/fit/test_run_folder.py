@@ -56,7 +56,7 @@ def test_later_settings_leave_a_stored_runs_digest_alone():
     digested = Settings(**loaded).digested()
     assert [pair for pair in digested.items() if pair[0] in stored] == list(stored.items())
     assert digested.keys() - stored.keys() <= {"average"}
-    assert Settings().digested().keys() == {setting.name for setting in fields(Settings)}
+    assert Settings(neighbours=True).digested().keys() == {setting.name for setting in fields(Settings)}
 
 
 def test_every_setting_is_a_typed_keyword():

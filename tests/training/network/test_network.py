@@ -35,7 +35,8 @@ WORDS = pa.array([f"w{number}" for number in range(30)])
 SIZES = {name: size for name, size in TINY.items() if name != "mixer_size"}
 ARCHITECTURES = {
     "default": (None, {}),
-    "no-tanh": (None, {"tanh_size": 0}),
+    "no-tanh": ("fast", {"tanh_size": 0}),
+    "fast": ("fast", {}),
     "only-forbidding": ("fast", {"transition_tags": 0}),
     "rei": ("rei", {}),
     **{
