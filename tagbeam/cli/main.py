@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core of the host
         gc.set_threshold(100_000)  # imports make many objects and no garbage
         logging.getLogger().addFilter(lambda record: "apitools" not in str(record.msg))  # Beam, on its own import
+        logging.getLogger("apache_beam.io.mongodbio").disabled = True  # likewise
         if arguments.command in ("tag", "label") and not others:
             unused, unused_by_beam = ("pandas",), _BEAMS_CONNECTORS  # pyarrow imports pandas if it can
         if arguments.command == "label":

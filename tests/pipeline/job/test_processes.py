@@ -42,7 +42,7 @@ def test_a_local_run_has_no_sockets_and_ends_cleanly_on_ctrl_c(tmp_path):
     finally:
         process.kill()
     assert (process.returncode, message.splitlines()[-1][:12]) == (130, "Interrupted.")
-    assert "Traceback" not in message
+    assert len(message.splitlines()) == 1  # and nothing from a library
     assert not [path for path in (tmp_path / "out").rglob("*") if path.suffix in (".tmp", ".parquet")]
 
 
