@@ -37,6 +37,10 @@ class Calls(ABC):
     most_tokens: int
     most_words: int
 
+    @property
+    def batch_tokens(self) -> int:
+        return self.most_tokens
+
     def predict(self, sentences: Sentences) -> Prediction:
         if len(sentences) == 0:
             return Prediction.blank(0)
@@ -74,6 +78,7 @@ class CpuCalls(Calls):
     """Describes only the words that are new, and reads tokens in grids small enough to stay in the cache."""
 
     most_tokens = 1_000_000
+    batch_tokens = 500_000  # larger batches gain little, and share out less evenly between cores
 
     def __init__(self, session: Any, vocabulary: Vocabulary, info: ModelInfo) -> None:
         self._session, self._skimming = session, info.skimming

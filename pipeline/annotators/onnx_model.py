@@ -73,7 +73,7 @@ class OnnxModel(TaggingAnnotator):
 
     @property
     def batch_tokens(self) -> int:
-        return self.calls.most_tokens
+        return self.calls.batch_tokens
 
     def predict(self, sentences: Sentences) -> Prediction:
         return self.calls.predict(sentences)

@@ -63,9 +63,13 @@ def dataflow_defaults(plan: Plan, given: Namespace, gpu: str | None, image: str 
         flags.append(f"--dataflow_service_options={accelerator}")
     if _FLEX_START in accelerator:
         flags.append("--autoscaling_algorithm=NONE")  # its workers are granted together, once
-    if "use_nvidia_mps" not in accelerator:
+    if not has_a_process_for_each_core(given):
         flags.append("--experiments=no_use_multiple_sdk_containers")  # one process, so one copy of the model
     return flags
+
+
+def has_a_process_for_each_core(given: Namespace) -> bool:
+    return any("use_nvidia_mps" in option for option in given.dataflow_service_options or ())
 
 
 def _accelerator(gpu: str) -> str:

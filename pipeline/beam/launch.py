@@ -4,13 +4,13 @@ import argparse
 import logging
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.runner import PipelineRunner, create_runner
 
-from tagbeam.pipeline.beam.dataflow import dataflow_defaults
+from tagbeam.pipeline.beam.dataflow import dataflow_defaults, has_a_process_for_each_core
 from tagbeam.pipeline.beam.transforms import WATCHERS, RunPlan, runs_in_process
 from tagbeam.pipeline.job.output_folder import Summary
 from tagbeam.pipeline.job.plan import Plan
@@ -74,6 +74,8 @@ class Launcher:
         # The user's own flags come last, and so win.
         defaults = dataflow_defaults(plan, self.given, self.gpu, self.image) if self.on_dataflow else []
         options = PipelineOptions([*defaults, *self.flags])
+        if self.on_dataflow and has_a_process_for_each_core(self.given) and not plan.options.workers:
+            plan = replace(plan, options=replace(plan.options, workers=1))  # and so its share of the card
         if self.local:
             logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # failures are raised as well
         key = uuid.uuid4().hex
