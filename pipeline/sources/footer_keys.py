@@ -32,7 +32,7 @@ def own_keys(metadata: Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
 def parsed(metadata: Mapping[bytes, bytes] | None, key: bytes) -> dict[str, Any]:
     """Empty if the key is missing or is not in the shape that its writer gives it."""
     try:
-        value = json.loads(metadata[key]) if metadata and key in metadata else None
+        value: Any = json.loads(metadata[key]) if metadata and key in metadata else None
     except ValueError:
         return {}
     match value:
