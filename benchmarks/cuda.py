@@ -5,6 +5,7 @@ The text is repeated, which is fair because the GPU path remembers nothing betwe
 """
 
 import argparse
+import importlib.util
 import shutil
 import sys
 from pathlib import Path
@@ -74,7 +75,8 @@ def main(bert_model: str) -> None:
         for name, text in texts.items():
             report(f"tagbeam, {name}", labelling("--device", "cuda"), *copies(text, 4 * usable_cores()))
         some = texts["Wikipedia"][:30_000]
-        report("bert-base-NER in bfloat16, Wikipedia", bert, save("bert", {"text": some}), count_tokens(some))
+        if importlib.util.find_spec("transformers"):
+            report("bert-base-NER in bfloat16, Wikipedia", bert, save("bert", {"text": some}), count_tokens(some))
         return
     print("There is no GPU, or no GPU runtime, so only the host is timed.")
     for name, text in texts.items():

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 
-from tagbeam.export.builder import BOOL, FLOAT, INT32, Axes, Builder
+from tagbeam.export.builder import BOOL, FLOAT, INT32, Axes, Builder, Kind
 from tagbeam.export.crf_graph import decode_stepwise
 from tagbeam.export.crf_wide_graph import decode_wide
 from tagbeam.export.token_graph import TokenNetwork
@@ -41,14 +41,14 @@ def build_model(trained: TrainedModel) -> onnx.ModelProto:
     widths = dict(enumerate(tokens.table_widths))
 
     # An input that is also a constant is optional.
-    switches = {graph.constant(False, name): (BOOL, ()) for name in (WORDS_ALONE, TOKENS_ALONE)}
+    switches = [graph.constant(False, name) for name in (WORDS_ALONE, TOKENS_ALONE)]
     known = {graph.constant(np.zeros((0, size), np.float32), TABLE_INPUT.format(n)): size for n, size in widths.items()}
     no_tables = [graph.constant(np.zeros((0, size), np.float32)) for size in widths.values()]
     no_tags = [graph.constant(np.zeros((0, 0), kind)) for kind in (np.int32, np.float32, np.float32)]
     no_interest = [graph.constant(np.zeros((0, 1), np.float32))] * bool(trained.info.skimming)
     word_outputs = {TABLE_OUTPUT.format(number): size for number, size in widths.items()}
     word_outputs |= dict.fromkeys([INTEREST_OUTPUT] * len(no_interest), 1)
-    kinds = [(kind, 2) for kind in (*_OUTPUT_TYPES, *[FLOAT] * len(word_outputs))]
+    kinds: list[Kind] = [(kind, 2) for kind in (*_OUTPUT_TYPES, *[FLOAT] * len(word_outputs))]
 
     def whole() -> list[str]:
         features = words.features(stepwise=False)
@@ -66,7 +66,9 @@ def build_model(trained: TrainedModel) -> onnx.ModelProto:
         TOKENS_ALONE, tokens_alone, lambda: graph.choose(WORDS_ALONE, words_alone, whole, kinds), kinds
     )
 
-    inputs = _INPUTS | switches | {name: (FLOAT, ["known", size]) for name, size in known.items()}
+    inputs = dict(_INPUTS)
+    inputs |= dict.fromkeys(switches, (BOOL, ()))
+    inputs |= {name: (FLOAT, [f"{name}_rows", size]) for name, size in known.items()}
     declared: dict[str, tuple[int, Axes]] = {
         name: (kind, ["tag_time", "tag_lanes"]) for name, kind in zip(OUTPUTS, _OUTPUT_TYPES, strict=True)
     }

@@ -51,10 +51,10 @@ def write_ner(parts: list[tuple[str, str]], path: Path) -> Path:
     return path
 
 
-def write_model_labelled(path: Path) -> Path:
+def write_model_labelled(path: Path, every: int) -> Path:
     """The teacher's labels in the three types, without a leading "the" or a closing possessive."""
     with path.open("w", encoding="utf-8") as file:
-        for line in read_lines(data_folder() / "model-labelled/en-18-types.jsonl.xz", "utf-8"):
+        for line in read_lines(data_folder() / "model-labelled/en-18-types.jsonl.xz", "utf-8")[::every]:
             if not line or (record := json.loads(line))["source"] == "ewt-train":  # people have labelled that text
                 continue
             spans = [
@@ -66,16 +66,24 @@ def write_model_labelled(path: Path) -> Path:
     return path
 
 
+def train_ner(work: Path) -> Path:
+    """On everything, and then briefly on people's labels, with a little of the teacher's so that they are not lost."""
+    people, dev = write_ner(NER_TRAIN, work / "train.tsv"), write_ner(NER_DEV, work / "dev.tsv")
+    everything = [people, people, write_model_labelled(work / "model-labelled.jsonl", every=1)]
+    first = tagbeam.train(everything, work / "ner", dev=dev, vectors=vectors_file("en"), **SHARED, **NER)
+    last = [people, write_ner(NER_TRAIN[:1], work / "web.tsv"), write_model_labelled(work / "some.jsonl", every=5)]
+    return tagbeam.train(last, work / "ner-finished", dev=dev, init=first, epochs=3)
+
+
+def train_pos(work: Path) -> Path:
+    train, dev = (corpus_file("ud-en-ewt", split) for split in ("train", "dev"))
+    return tagbeam.train(train, work / "pos", dev=dev, vectors=vectors_file("en"), **SHARED, **POS)
+
+
 def main(name: str) -> None:
     work = Path("build/built-in")
     work.mkdir(parents=True, exist_ok=True)
-    if name == "ner":
-        people = write_ner(NER_TRAIN, work / "train.tsv")
-        train = [people, people, write_model_labelled(work / "model-labelled.jsonl")]
-        dev, settings = write_ner(NER_DEV, work / "dev.tsv"), NER
-    else:
-        train, dev, settings = [corpus_file("ud-en-ewt", "train")], corpus_file("ud-en-ewt", "dev"), POS
-    folder = tagbeam.train(train, work / name, dev=dev, vectors=vectors_file("en"), **SHARED, **settings)
+    folder = {"ner": train_ner, "pos": train_pos}[name](work)
     shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
 
 

@@ -6,7 +6,7 @@ Each name is imported on first use, so that labelling never loads torch or Beam 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from tagbeam.api.model import Model, Span, load

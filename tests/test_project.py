@@ -1,16 +1,13 @@
-"""The built-in models' promises, and stored files of every released format."""
+"""The built-in models' promises, and stored models of every released format."""
 
-import shutil
+import json
 
-import pyarrow.parquet as pq
 import pytest
-from helpers import REPOSITORY, found, read_output
+from helpers import REPOSITORY
 
 import tagbeam
 from benchmarks import built_in
 from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
-from tagbeam.pipeline.job.output_folder import OutputFolder
-from tagbeam.pipeline.system.storage import Location
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -26,21 +23,15 @@ def test_built_in_scores(data, name, corpus, least):
     assert built_in.from_gold_tokens(name, corpus)["all"] >= least
 
 
-STORED = sorted((REPOSITORY / "tests/stored").iterdir())
-
-
-@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
-def test_stored_models_and_outputs_still_open(cli, stored, tmp_path):
+@pytest.mark.parametrize("folder", sorted(REPOSITORY.glob("tests/stored/*/model")), ids=lambda path: path.parent.name)
+def test_stored_models_give_their_labels_and_can_be_exported_and_fine_tuned(folder, toy_files, tmp_path):
     """tests/stored has what each format version wrote. Add to it, and never rewrite it."""
-    expected = read_output(stored / "output")
-    tagbeam.to_onnx(stored / "model", tmp_path / "again.onnx")
-    for model in (stored / "model", tmp_path / "again.onnx"):
-        spans = tagbeam.load(model).label(expected["text"])
-        assert [row and found(row) for row in spans] == [row and found(row) for row in expected["model"].to_pylist()]
-
-    output = shutil.copytree(stored / "output", tmp_path / "output")
-    folder = OutputFolder(Location.parse(output))
-    assert all(folder.receipts(folder.manifest().units, folder.manifest().job.terms))
-    assert "3 rows" in cli("report", output).out
-    pq.write_table(expected.select(["text"]), tmp_path / "new.parquet")
-    assert "input.parquet is gone" in cli("label", tmp_path / "new.parquet", output, "-m", stored / "model").err
+    expected = json.loads(folder.with_name("model-labels.json").read_text())
+    tagbeam.to_onnx(folder, tmp_path / "again.onnx")
+    for model in (folder, tmp_path / "again.onnx"):
+        for text, spans in expected.items():
+            assert tagbeam.load(model).label(text) == [
+                s | {"score": pytest.approx(s["score"], abs=1e-4)} for s in spans
+            ]
+    tuned = tagbeam.train(toy_files[1], tmp_path / "tuned", init=folder, epochs=1)
+    assert tagbeam.load(tuned).labels == ("LOC", "PER")

@@ -89,7 +89,7 @@ class _DistinctChunks:
         breaks = (codes == ord("\n")) | (codes == ord("\r")) | (codes == ord(PARAGRAPH))
         windows = np.flatnonzero((codes[:-1] == ord("\r")) & (codes[1:] == ord("\n")))
         breaks[windows[~first_flags(offsets)[windows + 1]]] = False
-        places = np.flatnonzero(breaks)
+        places: Ints = np.flatnonzero(breaks)
         places = repeated(places, 1 + (codes[places] == ord(PARAGRAPH)))
         self.break_offsets = np.searchsorted(places, offsets)
         self.break_counts = np.diff(self.break_offsets)

@@ -78,7 +78,7 @@ class Model:
     def label_table(
         self,
         table: Any,
-        column: str = "text",
+        column: str | Sequence[str] = "text",
         *,
         keep: Sequence[str] | None = None,
         tags: bool = False,
@@ -91,10 +91,10 @@ class Model:
         """
         if hasattr(table, "with_format"):  # a Hugging Face dataset; slicing honours its shuffles and filters
             table = table.with_format("arrow")[:]
-        if keep is not None and hasattr(table, "iloc"):  # pandas: a column that is not used need not suit Arrow
-            wanted = {column, column.partition(".")[0], *([keep] if isinstance(keep, str) else keep)}
-            table = table.loc[:, [str(name) in wanted for name in table.columns]] if column in table else table
         options = TableOptions(column=column, keep=keep, tags=tags, min_score=min_score, input=input)
+        if hasattr(table, "iloc") and options.kept is not None and all(name in table for name in options.columns):
+            # Columns of a pandas frame that go unused need not suit Arrow.
+            table = table.loc[:, [str(name) in (*options.columns, *options.kept) for name in table.columns]]
         labelled, counts = label_table(self._loaded, table if isinstance(table, pa.Table) else pa.table(table), options)
         if counts.bad_rows:
             warnings.warn(counts.warning(), stacklevel=2)

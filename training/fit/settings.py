@@ -74,6 +74,7 @@ _NO_EXTRAS = {
     "least_steps": 0,
     "clip": 0.0,
     "mixer_size": 0,
+    "mixer_dropout": 0.3,
     "recurrent_dropout": 0.0,
     "spelling_dropout": 0.0,
     "unknown_rate": 0.0,

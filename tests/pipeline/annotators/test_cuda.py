@@ -4,7 +4,6 @@ import json
 import lzma
 
 import pytest
-import torch
 from helpers import TINY, found, read_output, write_inputs
 
 import tagbeam
@@ -49,7 +48,8 @@ def test_the_command(cli, tmp_path):
     assert len(read_output(tmp_path / "out")) == 60
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="torch has no CUDA")
 def test_training(toy_files, tmp_path):
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("torch has no CUDA")
     folder = tagbeam.train(toy_files[0], tmp_path, device="cuda", epochs=4, **TINY)
     assert found(tagbeam.load(folder).label("Sarah lives in Canada.")) == [("PER", "Sarah"), ("LOC", "Canada")]

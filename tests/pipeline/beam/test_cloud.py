@@ -139,3 +139,5 @@ def test_the_machine_follows_the_card(gs):
     for accelerator in ("type:nvidia-l4;count:2", "type:tpu-v5p-slice"):
         with pytest.raises(TagbeamError, match="needs --machine_type"):
             flags(accelerator=accelerator)
+    shared = flags(accelerator="type:nvidia-l4;count:1;install-nvidia-driver;use_nvidia_mps")
+    assert "--experiments=no_use_multiple_sdk_containers" in set(flags("nvidia-l4")) - set(shared)
