@@ -1,12 +1,12 @@
 """Viterbi and forward-backward for a GPU, where a step costs its launches whatever its width.
 
-One scan carries all four recurrences: maxima and sums, from the start and from the end. Everything else happens once,
-for the whole grid. A cell's best tag is the one on whose two sides the maxima add up to most.
+One scan carries three recurrences: maxima from the end, and sums from both ends. A second traces the best path.
+Everything else happens once, for the whole grid.
 """
 
 import numpy as np
 
-from tagbeam.export.builder import FLOAT, INT32, Builder
+from tagbeam.export.builder import FLOAT, INT32, INT64, Builder
 from tagbeam.export.crf_graph import (
     chosen,
     clipped,
@@ -29,10 +29,9 @@ def decode_wide(graph: Builder, tag_scores: str, tokens: str, transitions: Float
     scores = op("Add", clipped(graph, tag_scores), forced)
     scores = op("Sub", scores, _largest(graph, op("Unsqueeze", scores, [1]), states, [0, 1, -1]))
     weights = op("Exp", op("Add", op("Max", scores, np.float32(_LOWEST)), forced))
-    best_before, best_after, before, after = _recurrences(graph, scores, weights, transitions)
+    best, before, after = _recurrences(graph, scores, weights, transitions)
+    tags = _trace(graph, best, transitions)
 
-    totals = op("Add", op("Add", best_before, scores), best_after)
-    tags = op("ArgMax", op("Transpose", totals, perm=[0, 2, 1]), axis=2, keepdims=0)
     future = op("Mul", weights, after)
     joint, previous = op("Mul", before, future), previous_tags(graph, tags, states)
     total = op("Squeeze", op("MatMul", np.ones((1, states), np.float32), joint), [1])
@@ -49,34 +48,41 @@ def _largest(graph: Builder, values: str, states: int, shape: list[int]) -> str:
 
 
 def _recurrences(graph: Builder, scores: str, weights: str, transitions: Floats) -> list[str]:
-    """The best score before and after each state, then the summed weight before and after: `[time, states, lanes]`."""
-    op, states = graph.op, len(transitions)
-    ways = np.stack([transitions.T, transitions])  # [way, state, the state that the scan comes from]
-    classes = [state_classes(way) for way in ways]
-    most = max(len(rows) for rows, _ in classes)
-    rows = np.stack([np.pad(rows, ((0, most - len(rows)), (0, 0))) for rows, _ in classes])
-    class_of = np.stack([way * most + class_of for way, (_, class_of) in enumerate(classes)])
+    """For each state, `[time, states, lanes]`: the best score from it on, and the summed weight before and after it."""
+    op, states, (rows, class_of) = graph.op, len(transitions), state_classes(transitions)
 
     def reverse(grid: str) -> str:
         return op("Slice", grid, [-1], [np.iinfo(np.int32).min], [0], [-1])
 
-    def both_ways(grid: str) -> str:
-        return op("Concat", op("Unsqueeze", grid, [1]), op("Unsqueeze", reverse(grid), [1]), axis=1)
-
     def step(best: str, weight: str, scores: str, weights: str) -> list[str]:
-        pairs = op("Add", op("Unsqueeze", best, [1]), rows[..., None])
-        best = op("Gather", _largest(graph, pairs, states, [2 * most, -1]), class_of)
+        onward = op(
+            "Gather", _largest(graph, op("Add", best, rows[None, ..., None]), states, [len(rows), -1]), class_of
+        )
         total = op("MatMul", np.ones((1, states), np.float32), weight)
-        weight = op("Div", op("MatMul", np.exp(ways), weight), total)
-        return [op("Add", best, scores), op("Mul", weight, weights), best, weight]
+        weight = op("Div", op("MatMul", np.exp(np.stack([transitions.T, transitions])), weight), total)
+        return [op("Add", onward, scores), op("Mul", weight, weights), onward, weight]
 
-    at_boundary = forced_scores(states)[:, 1:]
-    shape = op("Concat", [2, 1], op("Shape", scores, start=2), axis=0)
-    *_, bests, sums = graph.scan(
+    at_boundary, lanes = forced_scores(states)[:, 1:], op("Shape", scores, start=2)
+    both_ways = op("Concat", *(op("Unsqueeze", grid, [1]) for grid in (reverse(weights), weights)), axis=1)
+    *_, onward, sums = graph.scan(
         step,
-        {op("Expand", start, shape): (FLOAT, 3) for start in (at_boundary, np.exp(at_boundary))},
-        {both_ways(grid): (FLOAT, 3) for grid in (scores, weights)},
-        [(FLOAT, 3)] * 2,
+        {
+            op("Expand", at_boundary, op("Concat", [1], lanes, axis=0)): (FLOAT, 2),
+            op("Expand", np.exp(at_boundary), op("Concat", [2, 1], lanes, axis=0)): (FLOAT, 3),
+        },
+        {scores: (FLOAT, 2), both_ways: (FLOAT, 3)},
+        [(FLOAT, 2), (FLOAT, 3)],
+        reverse=True,
     )
-    halves = [[op("Gather", both, way, axis=1) for way in (0, 1)] for both in (bests, sums)]
-    return [half for before, after in halves for half in (before, reverse(after))]
+    return [op("Add", onward, scores), reverse(op("Gather", sums, 0, axis=1)), op("Gather", sums, 1, axis=1)]
+
+
+def _trace(graph: Builder, best: str, transitions: Floats) -> str:
+    op = graph.op
+
+    def step(previous: str, best: str) -> list[str]:
+        return [op("ArgMax", op("Add", op("Gather", transitions, previous), best), axis=1, keepdims=0)] * 2
+
+    boundaries = op("Expand", [len(transitions) - 1], op("Shape", best, start=2))
+    by_lane = op("Transpose", best, perm=[0, 2, 1])
+    return graph.scan(step, {boundaries: (INT64, 1)}, {by_lane: (FLOAT, 2)}, [(INT64, 1)])[-1]

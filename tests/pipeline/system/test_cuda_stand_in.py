@@ -75,7 +75,7 @@ def test_a_step_takes_few_launches(probe, name):
             calls.append(counter("device_calls").value)
         print(calls)
     """)
-    assert 0 < (tall - short) / 100 <= 10
+    assert 0 < (tall - short) / 100 <= 20
 
 
 def test_two_models_and_many_threads_stay_within_one_small_card(probe):
@@ -90,7 +90,7 @@ def test_two_models_and_many_threads_stay_within_one_small_card(probe):
     """)
     assert after == before > 50_000
     assert peak <= 3 << 30
-    assert streams <= 2 * 4 * 5  # models, threads, and the graph with its subgraphs
+    assert streams <= 2 * 4 * 6  # models, threads, and the graph with its subgraphs
 
 
 def test_a_call_is_split_when_another_program_takes_the_memory(probe):

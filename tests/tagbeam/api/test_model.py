@@ -39,7 +39,10 @@ def test_parts_of_speech():
 
 
 def test_offsets_count_code_points(ner):
-    rows = ["Ask \u200c Ana \u2764\ufe0f in Oslo", "𝒳 🙂 Jose\u0301 Lopez\u00a0lives\u3000in Paris.\r\nSo does Peter."]
+    rows = [
+        "\u200c We met Maria Lopez \u2764\ufe0f in Oslo",
+        "𝒳 🙂 Jose\u0301 Lopez\u00a0lives\u3000in Paris.\r\nSo does Peter.",
+    ]
     for text, spans in zip(rows, ner.label(rows), strict=True):
         assert len(spans) >= 2
         assert all(text[span["start"] : span["end"]] == span["text"] for span in spans)

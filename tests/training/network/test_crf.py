@@ -104,3 +104,12 @@ def test_long_sentences_with_extreme_scores_stay_exact():
         with_onnx(scores, tokens, transitions), with_torch(scores, tokens, transitions), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("decoder", [with_onnx, with_wide_onnx])
+def test_ties_never_give_an_illegal_path(decoder):
+    tag_set, lanes = TAG_SETS[2], Lanes.pack(np.full(50, 12), 4)
+    scores = np.random.default_rng(0).integers(0, 2, (lanes.height, lanes.width, len(tag_set.names)))
+    transitions = np.where(tag_set.legal_transitions(), 0, FORBIDDEN).astype(np.float32)
+    tags = decoder(scores.astype(np.float32), lanes.grid(np.zeros(600, int)), transitions)[0]
+    assert tag_set.legal_transitions()[tags[:-1], tags[1:]].all()
