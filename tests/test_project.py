@@ -17,7 +17,7 @@ def test_built_in_models_are_small_and_have_cards(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "corpus", "least"), [("ner", "conll2003-en", 61.5), ("ner", "wikigold", 60), ("pos", "ud-en-ewt", 95.5)]
+    ("name", "corpus", "least"), [("ner", "conll2003-en", 78), ("ner", "wikigold", 77), ("pos", "ud-en-ewt", 95.5)]
 )
 def test_built_in_scores(data, name, corpus, least):
     assert built_in.from_gold_tokens(name, corpus)["all"] >= least

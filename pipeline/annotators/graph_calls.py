@@ -87,9 +87,13 @@ class CpuCalls(Calls):
         outputs += [INTEREST_OUTPUT] * bool(info.skimming)
         no_tokens = {"tokens": np.zeros((0, 0), np.int32), WORDS_ALONE: np.array(True)}
         self._no_words = word_input(pa.array([""]), vocabulary, 1) | {TOKENS_ALONE: np.array(True)}
-        self._words = WordTables(
-            lambda words: session.run(outputs, word_input(words, vocabulary, _BYTE_LANES) | no_tokens), REMEMBERED_BYTES
-        )
+
+        def describe(words: pa.Array) -> list[Floats]:
+            if len(words) == 1:  # a single row would take a kernel that rounds differently
+                return [table[1:] for table in describe(words.take([0, 0]))]
+            return session.run(outputs, word_input(words, vocabulary, _BYTE_LANES) | no_tokens)
+
+        self._words = WordTables(describe, REMEMBERED_BYTES)
         self.most_words = self._words.capacity * 2 // 3
 
     def _run(self, sentences: Sentences) -> Prediction:

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -64,3 +65,13 @@ def test_scores_are_the_same_to_the_last_bit_with_little_memory(monkeypatch):
     assert cramped.calls.most_words < 300
     for first, second in zip(*(vars(model.predict(sentences)).values() for model in (roomy, cramped)), strict=True):
         assert first.tolist() == second.tolist()
+
+
+@pytest.mark.parametrize("name", ["ner", "pos"])
+def test_a_word_met_alone_gets_the_same_bits_as_in_a_crowd(name):
+    words = pa.array([f"{'Word' * (number % 5)}{number}é" for number in range(70)])
+    alone, crowded = (OnnxModel(locate_model(name).read(), name, "", "cpu", 1.0).calls._words for _ in range(2))
+    for count in range(1, 12):
+        alone.find(words[: count * (count + 1) // 2])  # one new word, then two, and so on
+    (first, first_rows), (second, second_rows) = alone.find(words), crowded.find(words)
+    assert [table[first_rows].tolist() for table in first] == [table[second_rows].tolist() for table in second]

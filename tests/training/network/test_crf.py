@@ -56,11 +56,11 @@ def every_path(scores, transitions):
     return paths, totals + transitions.astype(float)[bounded[:, :-1], bounded[:, 1:]].sum(axis=1)
 
 
-@pytest.mark.parametrize(("decoder", "widest"), [(with_torch, 50), (with_onnx, 50), (with_wide_onnx, 14)])
-def test_best_paths_and_span_probabilities_equal_enumeration(decoder, widest):
+@pytest.mark.parametrize("decoder", [with_torch, with_onnx, with_wide_onnx])
+def test_best_paths_and_span_probabilities_equal_enumeration(decoder):
     lengths = np.array([4, 1, 2, 3])
     for seed in range(400):
-        scores, tokens, transitions, lanes = random_case(seed, lengths, TAG_SETS[seed % 3], [2, widest][seed % 5 == 0])
+        scores, tokens, transitions, lanes = random_case(seed, lengths, TAG_SETS[seed % 3], [2, 50][seed % 5 == 0])
         prediction = Prediction(*(grid.ravel()[lanes.cells] for grid in decoder(scores, tokens, transitions)))
         for first, end in itertools.pairwise(offsets_of(lengths)):
             paths, totals = every_path(scores.reshape(-1, scores.shape[2])[lanes.cells[first:end]], transitions)
