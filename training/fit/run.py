@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from tagbeam.pipeline.system.hardware import usable_cores
@@ -87,8 +86,7 @@ class Run:
         scores = dev.score(model.tagger)
         model.notes["dev"] = scores.total.to_json() | {"accuracy": scores.accuracy}
         if self.settings.skim:
-            recased = examples.with_case_variants().recased(self.settings.recase_rate, np.random.default_rng(0))
-            model.info = replace(model.info, skimming=fit_skimming(model, recased, dev))
+            model.info = replace(model.info, skimming=fit_skimming(model, examples, dev))
         model.tagger.cpu()
         for stale in (ONNX_FILE, DESCRIPTION_FILE):
             (self.out / stale).unlink(missing_ok=True)

@@ -17,7 +17,8 @@ from tagbeam.training.scoring.scores import are_correct
 
 MOST_LOSS = 0.1  # of F1 on dev, with a standard error added
 _MOST_READ = 0.9  # above this share of the tokens, skimming costs what it saves
-_CHOICES = [Skimming(threshold, reach) for threshold in (-2.5, -4.0) for reach in (6, 8, 10, 14, 256)]
+_CHOICES = [Skimming(threshold, reach) for threshold in (-2.5, -4.0) for reach in (8, 10, 14, 256)]
+_RECASED = 0.1  # of the sentences, so that a name is of interest without its capital too
 _WEIGHT_DECAY = 1.0
 _WORDS_AT_ONCE = 10_000
 
@@ -27,7 +28,7 @@ def fit_skimming(model: TrainedModel, examples: Examples, dev: DevSet) -> Skimmi
     gold = dev.gold
     if gold.tag_set.task != "spans":
         return None
-    head = _fit_interest(model, examples)
+    head = _fit_interest(model, examples.with_case_variants().recased(_RECASED, np.random.default_rng(0)))
     with torch.no_grad():
         interest = head(_word_features(model, gold.sentences.words, dev.device))[:, 0].cpu().numpy()
     token_count, full = len(gold.sentences.tokens), dev.best_tags(model.tagger)

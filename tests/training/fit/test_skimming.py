@@ -45,7 +45,7 @@ def train(folder, sentences, dev_size):
 def test_a_model_skims_by_its_own_judgement_and_finds_the_same(tmp_path, case):
     sentences = [[(case(word), tag) for word, tag in FILLER + s] for s in toy_sentences(2000, random.Random(0))]
     folder = train(tmp_path, sentences, 1700)
-    assert TrainedModel.load(folder).info.skimming.reach == 6
+    assert TrainedModel.load(folder).info.skimming.reach == 8
     model, rows = tagbeam.load(folder), [[word for word, _ in sentence] for sentence in sentences[:200]]
     skimmed = model.label(rows)
     assert sum(map(len, skimmed)) == sum(tag.startswith("B-") for s in sentences[:200] for _, tag in s)
