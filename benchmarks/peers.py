@@ -88,9 +88,10 @@ def quantise_bert(name: str, path: Path) -> None:
     model = transformers.AutoModelForTokenClassification.from_pretrained(name, attn_implementation="eager").eval()
     names, pieces = ["input_ids", "attention_mask"], torch.ones(2, 8, dtype=torch.int64)
     axes = {name: {0: "rows", 1: "pieces"} for name in names}
+    heads, width = model.config.num_attention_heads, model.config.hidden_size
     mask, exported = pieces.tril(5), path.with_stem("bert-float")
     torch.onnx.export(model, (pieces, mask), exported, input_names=names, dynamic_axes=axes, dynamo=False)
-    optimize_model(str(exported), "bert", opt_level=0).save_model_to_file(str(exported))
+    optimize_model(str(exported), "bert", heads, width, opt_level=0).save_model_to_file(str(exported))
     quantize_dynamic(exported, path, per_channel=True, reduce_range=True, extra_options={"DefaultTensorType": 1})
 
 
@@ -105,7 +106,7 @@ def quantised_bert(path: str, batch: int):
 def pytorch(folder: str, batch: int):
     import torch
 
-    from tagbeam.training import crf
+    from tagbeam.training.network import crf
     from tagbeam.training.network.model import as_tensors
     from tagbeam.training.network.model_folder import TrainedModel
 
