@@ -54,7 +54,9 @@ def _options() -> Any:
 
 
 def cpu_session(model: bytes) -> Any:
-    return onnxruntime().InferenceSession(model, _options(), providers=["CPUExecutionProvider"])
+    options = _options()
+    options.enable_cpu_mem_arena = False  # threads would share it, and so keep passing buffers between cores' caches
+    return onnxruntime().InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def cuda_session(model: bytes, card: int) -> Any:
