@@ -38,6 +38,7 @@ ROUNDS = 2
 THREE_TYPES, FOUR_TYPES = ("PER", "ORG", "LOC"), ("PER", "ORG", "LOC", "MISC")
 LABEL_PLACES = {
     "tagbeam default": ((4, 8), "right"),
+    "tagbeam ner": ((0, -16), "center"),
     "tagbeam fast": ((-6, -16), "left"),
     "default in PyTorch": ((0, -16), "center"),
     "bert-base-NER, int8": ((-6, -16), "left"),
