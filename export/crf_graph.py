@@ -22,9 +22,11 @@ def state_classes(transitions: Floats) -> tuple[Floats, Ints]:
     return rows[order], np.argsort(order)[class_of]
 
 
-def token_flags(graph: Builder, tokens: str) -> str:
-    """`[time, 1, lanes]`: 1 on tokens and 0 on separators."""
-    return graph.op("Unsqueeze", graph.op("Cast", graph.op("Greater", tokens, np.int32(SEPARATOR)), to=FLOAT), [1])
+def token_flags(graph: Builder, tokens: str) -> tuple[str, str]:
+    """`[time, 1, lanes]`, 1 on tokens and 0 on separators; and that with its opposite, for `forced_scores`."""
+    op = graph.op
+    on_token = op("Unsqueeze", op("Cast", op("Greater", tokens, np.int32(SEPARATOR)), to=FLOAT), [1])
+    return on_token, op("Concat", on_token, op("Sub", np.float32(1), on_token), axis=1)
 
 
 def forced_scores(states: int) -> Floats:
@@ -66,8 +68,8 @@ def decode_stepwise(graph: Builder, tag_scores: str, tokens: str, transitions: F
     """Each cell's best tag, its probability, and its probability given the tag before: all `[time, lanes]`."""
     op, states, (rows, class_of) = graph.op, len(transitions), state_classes(transitions)
     moves, members = np.exp(rows.astype(np.float64)), np.eye(len(rows))[class_of].T
-    lanes, forced, on_token = op("Shape", tokens, start=1), forced_scores(states), token_flags(graph, tokens)
-    flags = op("Concat", on_token, op("Sub", np.float32(1), on_token), axis=1)
+    lanes, forced = op("Shape", tokens, start=1), forced_scores(states)
+    on_token, flags = token_flags(graph, tokens)
 
     def each_lane(column: Floats) -> str:
         return op("Expand", column[:, None], op("Concat", [1], lanes, axis=0))

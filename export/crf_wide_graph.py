@@ -22,8 +22,8 @@ from tagbeam.schemas.ragged import Floats
 def decode_wide(graph: Builder, tag_scores: str, tokens: str, transitions: Floats) -> list[str]:
     """The results of `crf_graph.decode_stepwise`, but for rounding."""
     op, states, moves = graph.op, len(transitions), np.exp(transitions.astype(np.float64))
-    on_token = token_flags(graph, tokens)
-    forced = op("MatMul", forced_scores(states), op("Concat", on_token, op("Sub", np.float32(1), on_token), axis=1))
+    _, flags = token_flags(graph, tokens)
+    forced = op("MatMul", forced_scores(states), flags)
     scores = op("Add", clipped(graph, tag_scores), forced)
     weights = op("Cast", op("Exp", scores), to=DOUBLE)
     best, before, after = _recurrences(graph, scores, weights, transitions)

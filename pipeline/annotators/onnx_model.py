@@ -30,15 +30,17 @@ class OnnxModel(TaggingAnnotator):
         """From a built-in name, a path or a URI. With a digest, it must be that very model."""
         if digest and (model := _loaded.get((digest, resolve_device(device)))):
             return model
-        serialised = locate_model(source).read()
-        if digest not in (None, hashlib.sha256(serialised).hexdigest()):
-            raise TagbeamError(f"The model {source} has changed since the job started.")
-        return cls.of(serialised, source, device, share)
+        return cls.of(locate_model(source).read(), source, device, share, digest)
 
     @classmethod
-    def of(cls, serialised: bytes, source: str, device: Device = "auto", share: float = 1.0) -> "OnnxModel":
+    def of(
+        cls, serialised: bytes, source: str, device: Device = "auto", share: float = 1.0, digest: str | None = None
+    ) -> "OnnxModel":
         """`share` is how much of each card the process may fill."""
-        key = hashlib.sha256(serialised).hexdigest(), resolve_device(device)
+        found = hashlib.sha256(serialised).hexdigest()
+        if digest not in (None, found):
+            raise TagbeamError(f"The model {source} has changed since the job started.")
+        key = found, resolve_device(device)
         with _loading:
             model = _loaded[key] = _loaded.get(key) or cls(serialised, source, *key, share)
             return model

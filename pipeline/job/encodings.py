@@ -6,10 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagbeam.pipeline.text.text_column import TEXT_TYPES
 from tagbeam.schemas.output import ROW_ID_FIELDS
 
 _LONG_TEXT = 64  # bytes a row
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 class Encodings:
@@ -17,7 +17,7 @@ class Encodings:
         pq.write_table(schema.empty_table(), written := pa.BufferOutputStream())
         file = pq.ParquetFile(written.getvalue())
         searched = {*kept, *(field.name for field in ROW_ID_FIELDS)}
-        self._texts = [at for at, field in enumerate(schema) if field.type in _TEXT_TYPES]
+        self._texts = [at for at, field in enumerate(schema) if field.type in TEXT_TYPES]
         self._coded, self._measured = [], []
         for column, path in zip(file.schema, file.reader.column_paths, strict=True):
             if path[0] in searched:

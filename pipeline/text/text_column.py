@@ -14,7 +14,7 @@ from tagbeam.schemas.ragged import Ints, offsets_of
 
 MAX_ROW_BYTES = 16 << 20
 DEPTHS: dict[InputKind, int] = {"text": 0, "texts": 1, "tokens": 1, "document": 2}
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 
 
@@ -31,7 +31,7 @@ def _leaf(kind: pa.DataType) -> tuple[pa.DataType, int]:
 def text_depth(kind: pa.DataType) -> int | None:
     """0 for text, 1 for a list of it, 2 for a list of lists, and None for any other type."""
     leaf, depth = _leaf(kind)
-    is_text = leaf in _TEXT_TYPES or pa.types.is_null(leaf) or pa.types.is_fixed_size_binary(leaf)
+    is_text = leaf in TEXT_TYPES or pa.types.is_null(leaf) or pa.types.is_fixed_size_binary(leaf)
     return depth if is_text and depth <= 2 else None
 
 

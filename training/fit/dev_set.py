@@ -33,6 +33,11 @@ def _per_token(grids: Sequence[Tensor], batches: list[_Batch]) -> np.ndarray:
     return np.concatenate([grid.cpu().numpy().ravel()[cells] for grid, (_, cells) in zip(grids, batches, strict=True)])
 
 
+def _decoded(tagger: Tagger, scores: list[Tensor], batches: list[_Batch]) -> Ints:
+    transitions = tagger.transitions()
+    return _per_token([crf.best_path(batch, transitions) for batch in scores], batches)
+
+
 class DevSet:
     def __init__(self, gold: Gold, vocabulary: Vocabulary, device: torch.device) -> None:
         self.gold, self.vocabulary, self.device = gold, vocabulary, device
@@ -43,13 +48,10 @@ class DevSet:
         laid_out = (model_input(sentences.take(part), self.vocabulary, 128) for part in parts)
         return [(as_tensors(inputs, self.device), lanes.cells) for inputs, lanes in laid_out]
 
-    def _score(self, scores: list[Tensor], transitions: Tensor) -> Scores:
-        return self.gold.score(_per_token([crf.best_path(batch, transitions) for batch in scores], self._batches))
-
     def best_tags(self, tagger: Tagger, sentences: Sentences | None = None) -> Ints:
         """Of the dev sentences, or of others."""
         batches = self._batches if sentences is None else self._batched(sentences)
-        return _per_token([crf.best_path(s, tagger.transitions()) for s in _state_scores(tagger, batches)], batches)
+        return _decoded(tagger, _state_scores(tagger, batches), batches)
 
     def score(self, tagger: Tagger) -> Scores:
         return self.gold.score(self.best_tags(tagger))
@@ -61,7 +63,8 @@ class DevSet:
         is_error = torch.tensor([name == tag_set.error_tag for name in tag_set.names] + [False]).to(scores[0])
 
         def headline(shift: float) -> float:
-            return self._score([batch + shift * is_error for batch in scores], tagger.transitions()).headline
+            shifted = [batch + shift * is_error for batch in scores]
+            return self.gold.score(_decoded(tagger, shifted, self._batches)).headline
 
         shift = max(_ERROR_SHIFTS, key=headline)
         tagger.output.bias.add_(shift * is_error[:-1])
