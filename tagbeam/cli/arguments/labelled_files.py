@@ -1,0 +1,45 @@
+"""The options of check, evaluate and score, and those for reading labelled files."""
+
+import argparse
+from pathlib import Path
+
+from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device
+
+
+def add_commands(command: AddCommand) -> None:
+    check = command("check", "check:check", "say what is in labelled files, and what looks wrong")
+    check.add_argument("files", nargs="+", type=Path, metavar="FILE", help="the first is taken as the training data")
+    check.add_argument("--dev", type=Path, metavar="FILE", help="one more file to compare with the first")
+    check.add_argument("--vectors", type=Path, metavar="FILE", help="word vectors whose coverage to report")
+    add_reading(check)
+    add_task(check)
+
+    evaluate = command("evaluate", "scores:evaluate", "score a model on a labelled file")
+    evaluate.add_argument("model", metavar="MODEL", help=MODEL)
+    evaluate.add_argument("file", type=Path, metavar="FILE")
+    add_reading(evaluate)
+    add_device(evaluate)
+
+    score = command("score", "scores:score", "score a file whose last two columns are gold and predicted tags")
+    score.add_argument("file", type=Path, metavar="FILE")
+    add_encoding(score)
+    add_task(score)
+    for scoring in (evaluate, score):
+        scoring.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of the labelled files (default: utf-8)")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tag-column", metavar="N", help="a number from 1, upos or xpos; or the key that holds the spans"
+    )
+    parser.add_argument("--column", default="text", help="the key that holds the text in JSONL and Parquet")
+    add_encoding(parser)
+
+
+def add_task(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", choices=("spans", "tokens", "errors"), help="default: guessed from the tags")
+    parser.add_argument("--error-tag", metavar="TAG", help="the tag that marks an error (default: the rarer one)")
