@@ -18,6 +18,8 @@ _CONLLU_WIDTH, _CONLLU_TAG = 10, 3
 _INDEX = re.compile(r"\d+([-.]\d+)?")
 _COMMENT = re.compile(r"#(\s|#|$)")
 _METADATA = re.compile(r"# ?[\w.]+( id)? = ")
+_HEADING = re.compile(r"#+ +\S")  # where tabs part the columns, it opens a comment before a sentence
+_DOCUMENT_START = re.compile(r"\s*-DOCSTART\b")
 _QUOTED_FIELD = re.compile(r'(?<!\S)"((?:[^"\t]|"")*)"(?!\S)')
 _HEADER_WORDS = {"word", "words", "token", "tokens", "form", "text"}
 _HEADER_TAGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos", "upos", "predicted"}
@@ -74,7 +76,7 @@ def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
     lines = [line.rstrip() for line in read_lines(path, encoding)]
     if _is_quoted(lines):
         lines = [_QUOTED_FIELD.sub(lambda field: field[1].replace('""', '"'), line) for line in lines]
-    sample = [line for line in lines if line and not line.startswith(("#", "-DOCSTART-"))][:10_000]
+    sample = [line for line in lines if line and not line.startswith(("#", "-DOCSTART"))][:10_000]
     sample = sample or [line for line in lines if line]
     if not sample:
         raise TagbeamError(f"{path} holds no tokens.")
@@ -90,10 +92,12 @@ def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
     rows: list[list[str]] = []
     numbers, starts = [], {0}
     for number, line in enumerate(lines, 1):
-        if not line or line.lstrip().startswith("-DOCSTART-"):
+        if not line or _DOCUMENT_START.match(line):
             starts.add(len(rows))
             continue
         row = _split(line, tabbed)
+        if tabbed and len(rows) in starts and _HEADING.match(line):
+            continue
         if line[0] == "#" and (numbered or _METADATA.match(line) or (len(row) != width and _COMMENT.match(line))):
             continue
         if len(row) != width:

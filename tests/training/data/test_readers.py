@@ -56,6 +56,8 @@ CLEAN = "#oslo B-LOC\n# O\n\nAna B-PER\nleft O\n"
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         "-DOCSTART- O\n\n" + CLEAN.replace("\n\n", "\n-DOCSTART- -X- O\n") + "\n\n\n",
         "token label\n" + CLEAN,
+        "-DOCSTART CONFIG FEATURES orth\n-DOCSTART FILE a/1\n" + CLEAN,
+        "## columns: CHAR\tTAG\n## s1\t<#oslo:LOC> #\n" + CLEAN.replace(" ", "\t"),
         "B-LOC #oslo\nO #\n\nB-PER Ana\nO left\n",
         re.sub(r"(\S+) (\S+)", r'"\1"\t"\2"', CLEAN),
         re.sub(r"(\S+) (\S+)", r"\1 \2 checked", CLEAN),
@@ -257,6 +259,8 @@ CORPORA = {
     "wnut17": ("spans", (3394, 62730), (1009, 15733), (1287, 23394)),
     "btc": ("spans", (6338, 99933), (1001, 15027), (2001, 35428)),
     "wikigold": ("spans", None, None, (1696, 39007)),
+    "kpwr-pl": ("spans", None, None, (4323, 75696)),
+    "klue-ko": ("spans", None, (5000, 285929), None),
 }
 
 
