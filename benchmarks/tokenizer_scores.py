@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from benchmarks.corpora import Paragraph, corpus_file, f1, paragraphs
 from tagbeam.pipeline.text.tokenizer import tokenize
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.ragged import owners
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 
 def gold_and_found(gold: list[Paragraph]) -> dict[str, tuple[set, set]]:

@@ -7,6 +7,7 @@ from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.excerpts import Skimming
 from tagbeam.schemas.model_input import Lookup
 from tagbeam.schemas.tags import TagSet
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings as TokenizerSettings
 
 MODEL_FORMAT = 2
 INFO_KEY, VOCABULARY_KEY = "tagbeam", "vocabulary"  # in the ONNX file's metadata
@@ -21,20 +22,6 @@ WORDS_ALONE, TOKENS_ALONE = "words_alone", "tokens_alone"
 SEPARATOR_WEIGHT = -1e4  # closes an LSTM's input and forget gates completely
 FORBIDDEN = -1e9  # the score of an impossible tag or transition
 SCORE_LIMIT = 80.0  # tag scores are clipped here, so that their exponentials fit float32
-
-
-@dataclass(frozen=True)
-class TokenizerSettings:
-    """The points on which corpora disagree. The defaults follow the English Web Treebank."""
-
-    split_hyphens: bool = True  # well - known
-    split_prefixes: bool = False  # anti - war
-    split_slashes: bool = True  # and / or
-    split_clitics: bool = True  # do n't, Ana 's
-    split_apostrophes: bool = False  # O ' Neil
-    split_numbers: bool = False  # 0 . 5
-    split_units: bool = True  # 20 mg
-    split_abbreviations: bool = False  # Dr .
 
 
 @dataclass(frozen=True)
@@ -64,4 +51,4 @@ class ModelInfo:
             )
         tag_set = TagSet(stored["task"], tuple(stored["tags"]), stored["error_tag"])
         skimming = Skimming(**stored["skimming"]) if stored.get("skimming") else None
-        return cls(tag_set, stored["lookup"], TokenizerSettings(**stored["tokenizer"]), skimming)
+        return cls(tag_set, stored["lookup"], TokenizerSettings.from_json(stored["tokenizer"]), skimming)

@@ -3,16 +3,29 @@
 ASCII stands for itself. Other letters become `Q` or `q`, digits `0`, and marks their ASCII relatives or a code below.
 """
 
+import re
 import unicodedata
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tagbeam.schemas.model_input import ASCII_FORMS
 from tagbeam.schemas.ragged import Ints, as_strings, offsets_of, string_bytes
 
 CASELESS, ACCENT, JOINER, SYMBOL, STOP, LONG_DASH, ELLIPSIS, PARAGRAPH = "\x03\x04\x05\x06\x07\x0e\x0f\x0c"
+# Scripts without spaces: a letter that stands alone, katakana, and Thai or Lao vowels before and after a consonant.
+SYLLABLE, KATAKANA, VOWEL_BEFORE, VOWEL_AFTER = "\x10\x11\x12\x13"
+
+_UNSPACED = {
+    VOWEL_BEFORE: "[\u0e40-\u0e44\u0ec0-\u0ec4]",
+    VOWEL_AFTER: "[\u0e30\u0e32\u0e33\u0e45\u0eb0\u0eb2\u0eb3]",
+    KATAKANA: "[\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f]",
+    SYLLABLE: "[\u0e01-\u0e2f\u0e46\u0e81-\u0eaf\u0ec6\u3005-\u3007\u3041-\u3096\u309d-\u309f"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]",
+}
 
 _FORM_CLASSES = {"--": LONG_DASH, "...": ELLIPSIS, "": ACCENT}
 _MARKS = {_FORM_CLASSES.get(plain, plain): marks for plain, marks in ASCII_FORMS.items()}
@@ -35,16 +48,24 @@ _BY_CATEGORY = {
     **{"Mn": ACCENT, "Mc": ACCENT, "Me": ACCENT, "Cf": ACCENT, "Zs": " ", "Cc": " ", "Sc": "$", "Ps": "(", "Pe": ")"},
 }
 
-_class_of = np.zeros(0x110000, np.uint8)  # filled as characters are met
+
+@cache
+def _class_table(unspaced: bool) -> NDArray[np.uint8]:
+    """Filled as characters are met."""
+    return np.zeros(0x110000, np.uint8)
 
 
-def _classify(character: str) -> str:
+def _classify(character: str, unspaced: bool) -> str:
     if "!" <= character <= "~":
         return character
+    if unspaced and character >= "\u0e00":
+        for code, letters in _UNSPACED.items():
+            if re.match(letters, character):
+                return code
     return _SPECIAL.get(character) or _BY_CATEGORY.get(unicodedata.category(character), SYMBOL)
 
 
-def classes_of(texts: pa.Array) -> tuple[pa.Array, Ints]:
+def classes_of(texts: pa.Array, unspaced: bool = False) -> tuple[pa.Array, Ints]:
     """The texts' classes, and where each character starts among the texts' bytes (and where the last one ends).
 
     >>> classes_of(pa.array(["“Été”"]))[0].to_pylist()
@@ -52,10 +73,11 @@ def classes_of(texts: pa.Array) -> tuple[pa.Array, Ints]:
     """
     data, _ = string_bytes(texts)
     characters = np.frombuffer(str(data.data, "utf-8").encode("utf-32-le"), np.uint32)
-    classes = _class_of.take(characters)
+    table = _class_table(unspaced)
+    classes = table.take(characters)
     if not classes.all():
         for code in set(characters[classes == 0].tolist()):
-            _class_of[code] = ord(_classify(chr(code)))
-        classes = _class_of.take(characters)
+            table[code] = ord(_classify(chr(code), unspaced))
+        classes = table.take(characters)
     starts = np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
     return as_strings(classes, offsets_of(pc.utf8_length(texts).to_numpy())), starts

@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 
 from tagbeam.pipeline.text.given_tokens import GivenTokens
 from tagbeam.pipeline.text.tokenizer import TextTokens, tokenize
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.output import InputKind
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 _ITEM_BREAK = "\u2029"  # between the items of a list of texts: one code point, and it always ends a sentence
 

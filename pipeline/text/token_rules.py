@@ -11,10 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tagbeam.pipeline.text.character_classes import ACCENT, CASELESS, ELLIPSIS, JOINER, LONG_DASH, STOP, SYMBOL
+from tagbeam.pipeline.text.character_classes import (
+    ACCENT,
+    CASELESS,
+    ELLIPSIS,
+    JOINER,
+    KATAKANA,
+    LONG_DASH,
+    STOP,
+    SYLLABLE,
+    SYMBOL,
+    VOWEL_AFTER,
+    VOWEL_BEFORE,
+)
 from tagbeam.pipeline.text.english import ABBREVIATIONS, ENDINGS, PREFIXES, UNITS
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.ragged import Ints, as_strings, string_bytes
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 TOKENIZER_VERSION = 1  # raise it when any text gets other tokens or sentences
 FEW_BYTES = 1000
@@ -56,6 +68,7 @@ def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
         alternatives.append(r"(?i:'(?:s|m|d|re|ve|ll|em))\b")
     alternatives += [
         word,
+        f"{VOWEL_BEFORE}*{SYLLABLE}[{ACCENT}{VOWEL_AFTER}]*|{KATAKANA}[{KATAKANA}{ACCENT}]*",
         r"[:;=]-?(?:\)+|\(+|[DPp]\b)|<3\b|\^_*\^",
         rf"[.!?{ELLIPSIS}{STOP}]+|[-={LONG_DASH}]+|\*+|,+|\$+|<+|>+|\++|~+|#+|`+|''",
         rf"{SYMBOL}(?:{ACCENT}|{JOINER}{SYMBOL}?)*|\S",

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from tagbeam.pipeline.text import sentence_rules
 from tagbeam.pipeline.text.character_classes import PARAGRAPH, classes_of
 from tagbeam.pipeline.text.token_rules import find_tokens
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import (
     Ints,
@@ -28,6 +27,7 @@ from tagbeam.schemas.ragged import (
     string_bytes,
     substrings,
 )
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class _DistinctChunks:
 
     def __init__(self, chunks: pa.Array, settings: TokenizerSettings) -> None:
         data, byte_offsets = string_bytes(chunks)
-        classes, byte_of = classes_of(chunks)
+        classes, byte_of = classes_of(chunks, settings.split_unspaced)
         codes, offsets = string_bytes(classes)
         starts, ends = find_tokens(classes, settings)
         self.token_offsets = np.searchsorted(starts, offsets)

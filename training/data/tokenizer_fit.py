@@ -8,20 +8,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.pipeline.text.tokenizer import tokenize
-from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.ragged import Bools, as_strings, first_flags, string_bytes
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 from tagbeam.training.data.character_spans import AnnotatedTexts
 from tagbeam.training.data.corpus import Corpus
 
 _SAMPLE_SENTENCES = 4000
 _LEAST_GAIN = 3  # a setting changes only on more evidence than a few stray tokens
+_FITTED = [
+    setting.name
+    for setting in fields(TokenizerSettings)
+    if setting.name.startswith("split_") and setting.name != "split_unspaced"
+]
 
 
 def fit_tokenizer(sources: Sequence[Corpus | AnnotatedTexts], start: TokenizerSettings) -> TokenizerSettings:
     texts = [source if isinstance(source, AnnotatedTexts) else Detokenized(_sample(source)) for source in sources]
     best, fewest = start, sum(text.misaligned(start) for text in texts)
-    for setting in fields(TokenizerSettings):
-        trial = replace(best, **{setting.name: not getattr(best, setting.name)})
+    for name in _FITTED:
+        trial = replace(best, **{name: not getattr(best, name)})
         misses = sum(text.misaligned(trial) for text in texts)
         if misses <= fewest - _LEAST_GAIN:
             best, fewest = trial, misses

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks import tokenizer_scores
 from tagbeam.pipeline.text.token_rules import FEW_BYTES
 from tagbeam.pipeline.text.tokenizer import tokenize
-from tagbeam.schemas.model_info import TokenizerSettings
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 DEFAULT = TokenizerSettings()
 
@@ -40,7 +40,9 @@ def sentences(text, settings=DEFAULT):
         ("Привет, мир! Это Москва.", ["Привет , мир !", "Это Москва ."]),
         ("यह दिल्ली है। वह मुंबई है।", ["यह दिल्ली है ।", "वह मुंबई है ।"]),
         ("أين عمر؟ هو هنا.", ["أين عمر ؟", "هو هنا ."]),
-        ("我在北京。你好，世界", ["我在北京 。", "你好 ， 世界"]),
+        ("我在北京。你好，世界", ["我 在 北 京 。", "你 好 ， 世 界"]),
+        ("ソニーのPS5は2020年にジョン・レノンが", ["ソニー の PS5 は 2020 年 に ジョン ・ レノン が"]),
+        ("เขาไปเชียงใหม่", ["เขา ไป เชี ย ง ให ม่"]),
         ("Hi👩‍👩‍👧 Jose\u0301!", ["Hi 👩‍👩‍👧 Jose\u0301 !"]),
         ("Home\nAbout Us\r\nMaria Lopez\rContact", ["Home", "About Us", "Maria Lopez", "Contact"]),
         ("A heading\n\nand more \u00a0\nThe end", ["A heading", "and more", "The end"]),
