@@ -75,6 +75,7 @@ class Sentences:
     words: pa.Array
     tokens: Ints
     offsets: Ints  # each sentence's first token, then the end; no sentence is empty
+    row_offsets: Ints | None = None  # each row's first token, then the end; without them each sentence is a row
 
     @classmethod
     def encode(cls, tokens: pa.Array, offsets: Ints) -> "Sentences":

@@ -23,15 +23,22 @@ class Corpus:
     tags: pa.Array
     lines: Ints  # each token's line or row in its file, from 1
     offsets: Ints  # each sentence's first token, then the end
+    documents: Ints | None = None  # each sentence's, in rising order; without them each sentence stands alone
 
     @classmethod
     def join(cls, parts: Sequence["Corpus"]) -> "Corpus":
+        firsts = offsets_of(np.array([part.document_numbers.max(initial=-1) + 1 for part in parts]))
         return cls(
             pa.concat_arrays([part.tokens for part in parts]),
             pa.concat_arrays([part.tags for part in parts]),
             np.concatenate([part.lines for part in parts]),
             offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            np.concatenate([part.document_numbers + first for part, first in zip(parts, firsts, strict=False)]),
         )
+
+    @property
+    def document_numbers(self) -> Ints:
+        return np.arange(len(self)) if self.documents is None else self.documents
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -39,10 +46,13 @@ class Corpus:
     def take(self, chosen: Ints) -> "Corpus":
         lengths = np.diff(self.offsets)[chosen]
         tokens = ranges(self.offsets[chosen], lengths)
-        return Corpus(self.tokens.take(tokens), self.tags.take(tokens), self.lines[tokens], offsets_of(lengths))
+        columns = self.tokens.take(tokens), self.tags.take(tokens), self.lines[tokens]
+        return Corpus(*columns, offsets_of(lengths), self.document_numbers[chosen])
 
     def sentences(self) -> Sentences:
-        return Sentences.encode(self.tokens, self.offsets)
+        """With a row for each document."""
+        starts_row = np.diff(self.document_numbers, prepend=-1, append=-1) != 0
+        return replace(Sentences.encode(self.tokens, self.offsets), row_offsets=self.offsets[starts_row])
 
     def cut_sentences(self) -> Sentences:
         """With long sentences cut as labelling cuts them."""
@@ -50,7 +60,9 @@ class Corpus:
         return replace(whole, offsets=cut_long_sentences(whole.words, whole.tokens, self.offsets))
 
     def cut(self) -> "Corpus":
-        return replace(self, offsets=self.cut_sentences().offsets)
+        offsets = self.cut_sentences().offsets
+        whole = np.searchsorted(self.offsets, offsets[:-1], side="right") - 1
+        return replace(self, offsets=offsets, documents=self.document_numbers[whole])
 
     def tag_counts(self) -> Counter[str]:
         return Counter({row["values"]: row["counts"] for row in self.tags.value_counts().to_pylist()})
