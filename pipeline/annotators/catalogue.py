@@ -10,7 +10,7 @@ from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ONNX_FILE
 
-BUILT_IN = ("ner", "pos")
+BUILT_IN = ("ner", "pos", "entities")
 
 
 def locate_model(model: str | Path) -> Location:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 AddCommand = Callable[[str, str, str], argparse.ArgumentParser]  # takes a name, module:function and a summary
 
-MODEL = "a built-in name (ner, pos), a .onnx file or a model folder"
+MODEL = "a built-in name (ner, entities, pos), a .onnx file or a model folder"
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
