@@ -5,14 +5,21 @@ from argparse import Namespace
 
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.terminal import say, show, table
+from tagbeam.training.data.options import Say
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.scoring import evaluation
 from tagbeam.training.scoring.scores import Counts, Scores
 
 
+def reader_for(arguments: Namespace, tell: Say) -> Reader:
+    return Reader(
+        arguments.encoding, arguments.tag_column, arguments.column, tell, arguments.tag_names, arguments.offsets
+    )
+
+
 def evaluate(arguments: Namespace) -> None:
     model = OnnxModel.load(arguments.model, arguments.device)
-    reader = Reader(arguments.encoding, arguments.tag_column, arguments.column, say)
+    reader = reader_for(arguments, say)
     scores = evaluation.evaluate(model, reader.corpus(arguments.file, model.tokenizer))
     if unknown := [label for label in scores.by_label if label not in model.tag_set.labels]:
         say(f"The model has no {', '.join(unknown)}. These count as misses.")

@@ -1,6 +1,6 @@
 """What is in labelled files, and what looks wrong."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,9 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.pipeline.text.sentence_rules import MAX_SENTENCE_TOKENS
+from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Ints, first_flags
 from tagbeam.schemas.tags import Task, is_prefixed
 from tagbeam.training.data.corpus import Corpus
+from tagbeam.training.data.dataset import model_tags
+from tagbeam.training.data.tag_spelling import is_number
 
 _RARE = 5
 _LISTED = 10
@@ -19,7 +22,7 @@ _LONG_ENOUGH = 5  # shorter sentences, such as "Thanks .", repeat by chance
 
 class CorpusFacts:
     def __init__(self, corpus: Corpus, task: Task | None = None, error_tag: str | None = None) -> None:
-        self.corpus = corpus
+        self.corpus, self._given_task = corpus, task
         self.tag_set, self.tags = corpus.written_tags(task, error_tag)
         self.spans = self.tag_set.spans(self.tags, corpus.offsets)
         counts = np.bincount(self.spans.labels, minlength=len(self.tag_set.labels)).tolist()
@@ -73,6 +76,28 @@ class CorpusFacts:
             yield f"{label} is rare: {self.label_counts[label]} in all, the first on line {corpus.lines[first]}."
         if long := int(np.sum(np.diff(corpus.offsets) > MAX_SENTENCE_TOKENS)):
             yield f"{long:,} sentences have over {MAX_SENTENCE_TOKENS} tokens. Are blank lines missing?"
+        yield from self._signs_of_misreading()
+
+    def _signs_of_misreading(self) -> Iterator[str]:
+        corpus, labels = self.corpus, self.tag_set.labels
+        try:
+            model_tags(corpus, self._given_task, self.tag_set.error_tag)
+        except TagbeamError as refusal:
+            yield str(refusal)
+        if self.tag_set.task != "errors" and labels and all(map(is_number, labels)):
+            yield "The labels are numbers. Name them with --tag-names, or choose another column with --tag-column."
+        spellings = defaultdict(list)
+        for label in labels:
+            spellings["".join(label.casefold().replace("_", " ").split())].append(label)
+        for alike in [alike for alike in spellings.values() if len(alike) > 1][:_LISTED]:
+            yield f"{' and '.join(map(repr, alike))} look alike, and are different labels."
+        wordless = pc.sum(pc.match_substring_regex(corpus.tokens, r"^\d*$| .* ")).as_py()
+        if 2 * wordless > len(corpus.tokens):
+            yield f"{wordless:,} of the tokens are numbers, empty or several words. Are the words in another column?"
+        if len(corpus) >= _LONG_ENOUGH and len(corpus) == len(corpus.tokens):
+            yield "Every sentence is one token. Does a blank line follow every line?"
+        if len(corpus) == 1 and pc.sum(pc.equal(corpus.tokens, ".")).as_py() > 2:
+            yield "The file is one sentence with several full stops. Are blank lines missing?"
 
     def against(self, train: "CorpusFacts") -> Iterator[str]:
         if unseen := [label for label in self.tag_set.labels if label not in train.tag_set.labels]:

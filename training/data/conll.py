@@ -2,82 +2,31 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.ragged import Ints
 from tagbeam.schemas.tags import is_typed
-from tagbeam.training.data.corpus import Corpus
-from tagbeam.training.data.text_files import read_lines
+from tagbeam.training.data.columns import Columns, is_header, sentences_and_documents
+from tagbeam.training.data.text_files import split_lines
 
-_CONLLU_WIDTH, _CONLLU_TAG = 10, 3
 _INDEX = re.compile(r"\d+([-.]\d+)?")
 _COMMENT = re.compile(r"#(\s|#|$)")
 _METADATA = re.compile(r"# ?[\w.]+( id)? = ")
 _HEADING = re.compile(r"#+ +\S")  # where tabs part the columns, it opens a comment before a sentence
-_DOCUMENT_START = re.compile(r"\s*-DOCSTART\b")
+_DOCUMENT_START = re.compile(r"\s*-DOCSTART\b|# ?newdoc(_id)?\s*($|=|id\b)")
 _QUOTED_FIELD = re.compile(r'(?<!\S)"((?:[^"\t]|"")*)"(?!\S)')
-_HEADER_WORDS = {"word", "words", "token", "tokens", "form", "text"}
-_HEADER_TAGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos", "upos", "predicted"}
+_LABEL_STUDIO_GAP = " -X- _ "  # between a token and its tag, either of which may hold spaces
 
 
-@dataclass(frozen=True)
-class Columns:
-    """A file's token lines, split into fields."""
-
-    path: Path
-    rows: list[list[str]]
-    lines: Ints
-    offsets: Ints
-    numbered: bool  # the first column counts the tokens of each sentence
-
-    @property
-    def width(self) -> int:
-        return len(self.rows[0])
-
-    def _holds_spans(self, column: int) -> bool:
-        tags = Counter(row[column].strip() for row in self.rows)
-        marked = sum(count for tag, count in tags.items() if tag == "O" or is_typed(tag))
-        return marked > 0.9 * len(self.rows)
-
-    def default_tag_column(self) -> int:
-        """UPOS in CoNLL-U. Elsewhere spans if there are any: the first such column if numbered, else the last."""
-        if self.numbered and self.width == _CONLLU_WIDTH:
-            return _CONLLU_TAG
-        order = range(2, self.width) if self.numbered else reversed(range(self.width))
-        return next(filter(self._holds_spans, order), self.width - 1)
-
-    def corpus(self, tag_column: int) -> Corpus:
-        word_column = int(self.numbered or tag_column == 0)
-        if tag_column == word_column or not self.numbered <= tag_column < self.width:
-            raise TagbeamError(
-                f"{self.path} has its words in column {word_column + 1} of {self.width}, "
-                f"so column {tag_column + 1} cannot hold the tags."
-            )
-        return self._corpus(word_column, tag_column)
-
-    def tag_pair(self) -> tuple[Corpus, Corpus]:
-        """The last two columns, each as the tags."""
-        return self._corpus(0, self.width - 2), self._corpus(0, self.width - 1)
-
-    def _corpus(self, word_column: int, tag_column: int) -> Corpus:
-        tags = [row[tag_column].strip() for row in self.rows]
-        if "" in tags:
-            raise TagbeamError(f"{self.path}, line {self.lines[tags.index('')]}: the tag is missing.")
-        words = [row[word_column].strip(" ") for row in self.rows]
-        return Corpus(pa.array(words, pa.string()), pa.array(tags, pa.string()), self.lines, self.offsets)
-
-
-def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
-    lines = [line.rstrip() for line in read_lines(path, encoding)]
+def read_conll(path: Path, text: str) -> Columns:
+    lines = [line.rstrip() for line in split_lines(text)]
     if _is_quoted(lines):
         lines = [_QUOTED_FIELD.sub(lambda field: field[1].replace('""', '"'), line) for line in lines]
-    sample = [line for line in lines if line and not line.startswith(("#", "-DOCSTART"))][:10_000]
-    sample = sample or [line for line in lines if line]
+    if all(_LABEL_STUDIO_GAP in line for line in _sample(lines)):
+        lines = [line.replace(_LABEL_STUDIO_GAP, "\t-X-\t_\t") for line in lines]
+    sample = _sample(lines)
     if not sample:
         raise TagbeamError(f"{path} holds no tokens.")
     tabbed = 2 * sum("\t" in line.lstrip() for line in sample) > len(sample)
@@ -87,24 +36,33 @@ def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
         raise TagbeamError(
             f"{path} has one column. Each line needs a token and its tag, separated by a tab or by spaces."
         )
-    numbered = width > 2 and sum(bool(_INDEX.fullmatch(row[0])) for row in sample_rows) > 0.9 * len(sample)
+    has_header = len(sample_rows[0]) == width and is_header(sample_rows[0], sample_rows[1:])
+    names, sample_rows = sample_rows[0] * has_header, sample_rows[has_header:]
+    numbered = width > 2 and sum(bool(_INDEX.fullmatch(row[0])) for row in sample_rows) > 0.9 * len(sample_rows)
 
     rows: list[list[str]] = []
-    numbers, starts = [], {0}
+    numbers, starts, documents = [], {0}, []
     for number, line in enumerate(lines, 1):
-        if not line or _DOCUMENT_START.match(line):
+        if not line:
             starts.add(len(rows))
             continue
-        row = _split(line, tabbed)
-        if tabbed and len(rows) in starts and _HEADING.match(line):
+        if line[0] in "-# \t" and _DOCUMENT_START.match(line):
+            starts.add(len(rows))
+            documents.append(len(rows))
             continue
-        if line[0] == "#" and (numbered or _METADATA.match(line) or (len(row) != width and _COMMENT.match(line))):
+        row = _split(line, tabbed)
+        if line[0] == "#" and (
+            numbered
+            or _METADATA.match(line)
+            or (len(row) != width and _COMMENT.match(line))
+            or (tabbed and len(rows) in starts and _HEADING.match(line))
+        ):
             continue
         if len(row) != width:
             row = _mend(row, line, width, f"{path}, line {number}")
-        if not rows and _is_header(row):
+        if row == names:
             continue
-        if numbered and not row[0].isdigit():
+        if numbered and not row[0].isdecimal():
             if _INDEX.fullmatch(row[0]):
                 continue  # a multiword range or an empty node
             raise TagbeamError(f"{path}, line {number}: expected a token number, and found {row[0][:40]!r}.")
@@ -112,7 +70,22 @@ def read_columns(path: Path, encoding: str = "utf-8") -> Columns:
         numbers.append(number)
     if not rows:
         raise TagbeamError(f"{path} holds no tokens.")
-    return Columns(path, rows, np.array(numbers), np.array(sorted(starts | {len(rows)})), numbered)
+    if numbered and starts <= {0, len(rows)}:
+        starts = _starts_by_number([float(row[0]) for row in rows])
+    offsets, owners = sentences_and_documents(len(rows), starts, documents)
+    return Columns(path, rows, np.array(numbers), offsets, owners, numbered, names)
+
+
+def _sample(lines: list[str]) -> list[str]:
+    filled = [line for line in lines[:20_000] if line] or [line for line in lines if line]
+    return [line for line in filled if not line.startswith(("#", "-DOCSTART"))] or filled
+
+
+def _starts_by_number(numbers: list[float]) -> set[int]:
+    """Without blank lines, sentences start where a sentence's number changes, or where a token's starts again."""
+    steps = np.diff(numbers)
+    starts = steps != 0 if 2 * np.count_nonzero(steps) <= len(steps) else steps <= 0
+    return set((np.flatnonzero(starts) + 1).tolist())
 
 
 def _is_quoted(lines: list[str]) -> bool:
@@ -127,13 +100,11 @@ def _split(line: str, tabbed: bool) -> list[str]:
 
 
 def _mend(row: list[str], line: str, width: int, place: str) -> list[str]:
-    """Accept a line typed with spaces, or extra tabs, in a file of tabs."""
+    """Accept a line typed with spaces, or extra tabs, in a file of tabs; and a label of several words."""
     loose = _split(line, tabbed=False)
     if len(loose) == width and (len(row) > width or len(row) == 1):
         return loose
+    rest = loose[width:]
+    if "\t" not in line and rest and is_typed(loose[width - 1]) and not any(map(is_typed, rest)) and "O" not in rest:
+        return [*loose[: width - 1], " ".join(loose[width - 1 :])]
     raise TagbeamError(f"{place}: expected {width} columns like the other lines, and found {len(row)}: {line[:80]!r}.")
-
-
-def _is_header(row: list[str]) -> bool:
-    names = {field.lower() for field in row}
-    return bool(names & _HEADER_WORDS) and bool(names & _HEADER_TAGS)

@@ -1,4 +1,4 @@
-"""Pretrained word vectors in the text formats of GloVe, word2vec and fastText."""
+"""Pretrained word vectors, from a file or a spaCy model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_input import UNKNOWN_WORD, Lookup, Sentences, Vocabulary, normalise
 from tagbeam.schemas.ragged import Floats
-from tagbeam.training.data.text_files import read_blocks
+from tagbeam.training.data.spacy_vectors import is_spacy_model, spacy_vectors
+from tagbeam.training.data.vector_files import file_vectors
 
 _LEAST_COVERAGE = 0.7
+_FEW_DAMAGED = 5
 
 
 @dataclass(frozen=True)
@@ -48,55 +50,32 @@ def coverage_note(vectors: Vectors, sentences: Sentences) -> str:
     return note if share >= _LEAST_COVERAGE else f"Warning: {note} Are they for this language?"
 
 
-def read_vectors(path: Path, encoding: str = "utf-8", limit: int | None = None) -> Vectors:
-    """The file's first `limit` vectors. A repeated word keeps its first."""
-    parts: list[Vectors] = []
-    size, first_line, count = 0, 1, 0
-    for block in read_blocks(path, encoding):
-        lines = pc.ascii_rtrim_whitespace(pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten())
-        numbers = np.flatnonzero(pc.binary_length(lines).to_numpy())
-        lines, numbers, first_line = lines.take(numbers), numbers + first_line, first_line + len(lines)
-        if not size and len(lines):
-            size, has_header = _vector_size(lines[:100].to_pylist(), path)
-            lines, numbers = lines[int(has_header) :], numbers[int(has_header) :]
-        if len(lines):
-            parts.append(_parse(lines, numbers.tolist(), size, path))
-        count += len(lines)
-        if limit and count >= limit:
-            break
-    if not parts:
-        raise TagbeamError(f"{path} holds no vectors.")
+def check_vectors_source(source: str | Path) -> None:
+    """A quick look, for use before any long work."""
+    if not Path(source).is_file() and not is_spacy_model(source):
+        raise TagbeamError(f"There is no vectors file {source}, and no spaCy model of that name is installed.")
 
-    written = pa.concat_arrays([part.words for part in parts])[:limit]
-    words = normalise(written)
+
+def read_vectors(source: str | Path, limit: int | None = None) -> Vectors:
+    """The first `limit` vectors of a file, or of a spaCy model or its folder. A repeated word keeps its first."""
+    check_vectors_source(source)
+    parts: list[Vectors] = []
+    for words, values in file_vectors(Path(source)) if Path(source).is_file() else spacy_vectors(source):
+        parts.append(Vectors.rounded(words, values))
+        if limit and sum(len(part.words) for part in parts) >= limit:
+            break
+    if not any(len(part.words) for part in parts):
+        raise TagbeamError(f"{source} holds no vectors.")
+
+    words = normalise(pa.concat_arrays([part.words for part in parts])[:limit])
     kept = np.sort(np.unique(pc.dictionary_encode(words).indices.to_numpy(), return_index=True)[1])
+    # word2vec cuts long words in the middle of a character. Many such words mean another encoding.
+    damaged = pc.match_substring(words, "\ufffd").to_numpy(zero_copy_only=False)
+    if damaged.all() or damaged.sum() > max(_FEW_DAMAGED, 0.01 * len(words)):
+        example = words.filter(damaged)[0].as_py()
+        raise TagbeamError(
+            f"{source} is not UTF-8: {damaged.sum():,} words are like {example!r}. Convert it, as with iconv."
+        )
+    kept = kept[~damaged[kept]]
     codes, scales = np.concatenate([part.codes for part in parts]), np.concatenate([part.scales for part in parts])
     return Vectors(words.take(kept), codes[kept], scales[kept])
-
-
-def _vector_size(lines: list[str], path: Path) -> tuple[int, bool]:
-    """The vectors' length, and whether the first line is a `count size` header."""
-    widths = [len(line.encode().split()) - 1 for line in lines]
-    first = lines[0].split()
-    if len(first) == 2 and all(field.isdecimal() for field in first) and int(first[1]) in widths[1:]:
-        return int(first[1]), True
-    # Words with spaces make some lines wider, and a damaged line may be narrower.
-    size = min(widths, key=lambda width: (-widths.count(width), width))
-    if size < 1:
-        raise TagbeamError(f"{path}, line 1: expected a word and its numbers, separated by spaces.")
-    return size, False
-
-
-def _parse(lines: pa.Array, numbers: list[int], size: int, path: Path) -> Vectors:
-    fields = pc.ascii_split_whitespace(lines, max_splits=size, reverse=True)
-    try:
-        values = pc.list_slice(fields, 1).flatten().cast(pa.float32()).to_numpy().reshape(len(lines), size)
-        if np.isfinite(values).all():
-            return Vectors.rounded(pc.ascii_trim_whitespace(pc.list_element(fields, 0)), values)
-    except ValueError:
-        pass
-    if len(lines) > 1:  # halve the block until the faulty line is alone
-        half = len(lines) // 2
-        _parse(lines[:half], numbers[:half], size, path)
-        _parse(lines[half:], numbers[half:], size, path)
-    raise TagbeamError(f"{path}, line {numbers[0]}: expected a word and {size} numbers: {lines[0].as_py()[:60]!r}.")

@@ -8,8 +8,8 @@ from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Bools, Floats, Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, Task
-from tagbeam.training.data.conll import read_columns
 from tagbeam.training.data.corpus import Corpus
+from tagbeam.training.data.reader import Reader
 from tagbeam.training.scoring.scores import Scores, are_correct, score_spans
 
 
@@ -52,8 +52,7 @@ def evaluate(model: TaggingAnnotator, corpus: Corpus) -> Scores:
 
 def score_file(path: Path, encoding: str = "utf-8", task: Task | None = None, error_tag: str | None = None) -> Scores:
     """conlleval's input: the last two columns are the gold and the predicted tag."""
-    columns = read_columns(path, encoding)
-    gold, predicted = columns.tag_pair()
+    gold, predicted = Reader(encoding).columns(path).tag_pair()
     written, _ = gold.written_tags(task, error_tag)
     tag_set, tags = Corpus.join([gold, predicted]).written_tags(written.task, written.error_tag)
     gold_tags, predicted_tags = np.split(tags, 2)

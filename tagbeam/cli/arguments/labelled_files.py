@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device
+from tagbeam.training.data.options import OFFSET_UNITS
 
 
 def add_commands(command: AddCommand) -> None:
     check = command("check", "check:check", "say what is in labelled files, and what looks wrong")
     check.add_argument("files", nargs="+", type=Path, metavar="FILE", help="the first is taken as the training data")
     check.add_argument("--dev", type=Path, metavar="FILE", help="one more file to compare with the first")
-    check.add_argument("--vectors", type=Path, metavar="FILE", help="word vectors whose coverage to report")
+    check.add_argument("--vectors", metavar="FILE", help="word vectors whose coverage to report")
     add_reading(check)
     add_task(check)
 
@@ -33,10 +34,11 @@ def add_encoding(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tag-column", metavar="N", help="a number from 1, upos or xpos; or the key that holds the spans"
-    )
-    parser.add_argument("--column", default="text", help="the key that holds the text in JSONL and Parquet")
+    add = parser.add_argument
+    add("--tag-column", metavar="N", help="where the tags or spans are: a number from 1, a name, upos or xpos")
+    add("--column", default="text", help="the name of what holds the text or the tokens")
+    add("--tag-names", metavar="NAMES", help="for tags that are numbers: O,B-PER,I-PER from 0, or 4=PER,5=LOC")
+    add("--offsets", choices=OFFSET_UNITS, help="what spans' offsets count; -lf takes CRLF as one (default: what fits)")
     add_encoding(parser)
 
 

@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import itertools
 import json
-import lzma
 import re
 
 import numpy as np
@@ -18,15 +17,6 @@ from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.data.tokenizer_fit import fit_tokenizer
 from tagbeam.training.data.vectors import read_vectors
-
-
-@pytest.fixture
-def read(tmp_path):
-    def save_and_read(content, name="file.txt", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Reader(**options).corpus(tmp_path / name, TokenizerSettings())
-
-    return save_and_read
 
 
 def sentences(corpus):
@@ -180,7 +170,7 @@ def test_spans_that_miss_boundaries_are_counted(read):
         ('{"text": "a", "spans": [[0, 1, "X"]]}\n{"text": ', "line 2: this is not JSON"),
         ('{"text": "a", "spans": [[0, 5, "X"]]}', "line 1: the span 0-5"),
         ('{"body": "a", "spans": [[0, 1, "X"]]}', "--column"),
-        ('{"text": "🙂 ab c", "spans": [{"start": 3, "end": 5, "text": "ab", "label": "X"}]}', "code points"),
+        ('{"text": "🙂 ab c", "spans": [{"start": 1, "end": 3, "text": "ab", "label": "X"}]}', "No way of counting"),
         ('{"text": "a"}', "no spans"),
     ],
 )
@@ -200,28 +190,6 @@ def test_our_own_output_reads_back(cli, tmp_path, model):
         "--row-id",
     )
     assert json.loads(cli("evaluate", model, tmp_path / "out", "--json").out)["f1"] == 100
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("glove.txt", b"the 0.5 -1\n. . . 0.1 0.2\nthe 9 9\nOslo 1e-1 0\n"),
-        ("fasttext.vec", b"\xef\xbb\xbf3 2\r\nthe 0.5 -1 \r\n. . . 0.1 0.2 \r\n\r\nOslo .1 0"),
-        ("tabs.txt.xz", lzma.compress(b"the\t0.5\t-1\n. . .\t0.1\t0.2\nOslo\t0.1\t0\n")),
-    ],
-)
-def test_vectors(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    vectors = read_vectors(tmp_path / name)
-    assert vectors.words.to_pylist() == ["the", ". . .", "Oslo"]
-    np.testing.assert_allclose(vectors.codes * vectors.scales[:, None], [[0.5, -1], [0.1, 0.2], [0.1, 0]], atol=0.005)
-
-
-@pytest.mark.parametrize("line", ["c 1", "c 1 x", "c 1 nan"])
-def test_faulty_vectors(tmp_path, line):
-    (tmp_path / "v.txt").write_text(f"a 1 2\nb 1 2\n{line}\nd 1 2\n")
-    with pytest.raises(TagbeamError, match="line 3: expected a word and 2 numbers"):
-        read_vectors(tmp_path / "v.txt")
 
 
 fragments = st.sampled_from([*'\n\n\t #1-.[]{}":,', "a", "O", "B-X", "0.5", "-DOCSTART-", '"text"', '"spans"', "é"])

@@ -15,6 +15,14 @@ def test_right_edges_of_wrong_spans_score_nothing(cli, tmp_path):
     assert (scores["f1"], scores["accuracy"]) == (0, 50)
 
 
+@pytest.mark.parametrize("header", ["word\tgold\tpred", "Wort\ty_true\ty_hat", "word,gold,predicted"])
+def test_a_header_is_no_token_and_the_scheme_may_come_last(cli, tmp_path, header):
+    rows = "a\tX-B\tX-B\nb\tX-I\tX-I\nc\to\tX-B\n"
+    (tmp_path / "tags").write_text(f"{header}\n" + (rows.replace("\t", ",") if "," in header else rows))
+    scores = json.loads(cli("score", tmp_path / "tags", "--json").out)
+    assert (scores["tokens"], scores["gold"], scores["found"], scores["correct"]) == (3, 1, 2, 1)
+
+
 def test_error_detection(cli, tmp_path):
     scores = score(cli, tmp_path, "c i i c c i c", "c i c c c c c")
     assert (scores["precision"], scores["recall"], scores["f0_5"]) == pytest.approx((100, 100 / 3, 500 / 7))
