@@ -48,6 +48,6 @@ def _tokens(plan: Plan, unit: Unit, most_bytes: int) -> float:
                 )
                 tokenized += size
             rows, read = rows + len(piece.numbers), read + size
-            if read >= most_bytes and unit.rows:
+            if read >= most_bytes:
                 break
-    return tokens / tokenized * read * (unit.rows or rows) / rows if rows else 0
+    return tokens / tokenized * read * unit.rows / rows if rows else 0

@@ -23,6 +23,10 @@ def layout_of(schema: pa.Schema) -> str:
     return hashlib.sha256(repr([(field.name, str(field.type)) for field in schema]).encode()).hexdigest()[:16]
 
 
+def _set(record: object) -> dict[str, object]:
+    return {key: value for key, value in vars(record).items() if value != ""}
+
+
 @dataclass(frozen=True)
 class Job:
     """The small part of the record, which travels with the pipeline."""
@@ -66,9 +70,9 @@ class Manifest:
 
     def to_json(self) -> bytes:
         job = self.job
-        head = {"format": OUTPUT_FORMAT, "version": job.version, "origin": vars(job.origin), "terms": job.terms.stored}
+        head = {"format": OUTPUT_FORMAT, "version": job.version, "origin": _set(job.origin), "terms": job.terms.stored}
         body = {"kept": base64.b64encode(job.kept.serialize()).decode(), "unreadable": self.unreadable}
-        units = [{key: value for key, value in vars(unit).items() if value != ""} for unit in self.units]
+        units = list(map(_set, self.units))
         return json.dumps(head | body | {"units": units}).encode()
 
     @classmethod

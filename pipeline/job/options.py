@@ -10,6 +10,8 @@ from tagbeam.schemas.errors import TagbeamError
 class JobOptions(TableOptions):
     """Those that apply to files as well."""
 
+    lines: bool = False
+    encoding: str | None = None
     row_id: bool = False
     limit: int | None = None
     table_version: int | None = None

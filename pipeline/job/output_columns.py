@@ -51,7 +51,7 @@ def _check_values_fit(survey: Survey, kept: pa.Schema) -> None:
     def check(unit: Unit) -> None:
         own = survey.schemas[unit.path]
         with suppress(OSError, pa.ArrowException):  # the job reports damage
-            for rows, _ in survey.source.read(unit, [field.name for field in doubtful[id(own)]]):
+            for rows, *_ in survey.source.read(unit, [field.name for field in doubtful[id(own)]]):
                 for field in doubtful[id(own)]:
                     try:
                         conform(rows, pa.schema([field]))

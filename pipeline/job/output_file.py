@@ -39,7 +39,7 @@ class OutputFile(NamedTuple):
 
     def has_rows_of(self, unit: Unit, job: Job) -> bool:
         receipt = self.receipt
-        return bool(receipt and unit.rows in (None, receipt.rows) and receipt.seal == job.terms.seal(unit))
+        return bool(receipt and unit.rows == receipt.rows and receipt.seal == job.terms.seal(unit))
 
     def completes(self, unit: Unit, job: Job) -> bool:
         return self.layout == job.layout and self.has_rows_of(unit, job)

@@ -1,6 +1,6 @@
 """Everything that is decided before a job starts. Making a plan writes nothing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -16,6 +16,7 @@ from tagbeam.pipeline.job.ownership import next_number
 from tagbeam.pipeline.job.terms import Terms
 from tagbeam.pipeline.sources.finding import some_of
 from tagbeam.pipeline.sources.opening import open_inputs
+from tagbeam.pipeline.sources.scanned import Reading
 from tagbeam.pipeline.sources.source import Inputs, Source
 from tagbeam.pipeline.sources.survey import Survey
 from tagbeam.pipeline.sources.unit import Unit
@@ -53,12 +54,13 @@ def make_plan(source: str, output: str, options: JobOptions, local: bool = True)
     number = next_number(folder)
     earlier = earlier_manifest(folder, options.overwrite)
     pinned = earlier.job.origin if earlier and not (options.update or options.overwrite) else None
-    inputs = open_inputs(source, folder.place, options.table_version, pinned)
+    reading = _reading(options, earlier)
+    inputs = open_inputs(source, folder.place, options.table_version, pinned, reading)
     loaded = LoadedModels.load(options if local else replace(options, device="cpu"))
     survey = Survey.of(
         inputs, options.limit, None if options.kept is None else top_level_names(options.columns) | {*options.kept}
     )
-    terms = _terms(options, loaded, survey.settle_columns(options.columns, options.input))
+    terms = _terms(options, reading, loaded, survey.settle_columns(options.columns, options.input))
 
     outputs = _examine_outputs(folder, options)
     earlier = earlier or earlier_manifest(folder, options.overwrite)  # a rival may have started meanwhile
@@ -78,7 +80,7 @@ def make_plan(source: str, output: str, options: JobOptions, local: bool = True)
         )
     unchanged = verdict.changes_nothing(resumed, manifest)
     finished = bool(unchanged and folder.success.is_file() and (summary := folder.summary()) and summary.complete)
-    return Plan(options, loaded, inputs.source, folder, number, manifest, outputs, verdict, finished, notes)
+    return Plan(options, loaded, survey.source, folder, number, manifest, outputs, verdict, finished, notes)
 
 
 def _output_folder(output: str) -> OutputFolder:
@@ -93,7 +95,21 @@ def _output_folder(output: str) -> OutputFolder:
     return folder
 
 
-def _terms(options: JobOptions, loaded: LoadedModels, kinds: Mapping[str, InputKind]) -> Terms:
+def _reading(options: JobOptions, earlier: Manifest | None) -> Reading:
+    """Files that an earlier run has scanned for the same purpose are not scanned again."""
+    reading = Reading(options.columns, options.lines, options.encoding)
+    if not earlier or options.overwrite:
+        return reading
+    terms, known = earlier.job.terms, defaultdict(list)
+    asked = (options.columns, options.kept, options.limit, reading.lines, reading.encoding)
+    if asked != (list(terms.kinds), terms.keep, terms.limit, terms.lines, terms.encoding) or terms.limit:
+        return reading
+    for unit in earlier.units:
+        known[unit.path].append(unit)
+    return replace(reading, known=dict(known), known_shape=earlier.job.origin.shape)
+
+
+def _terms(options: JobOptions, reading: Reading, loaded: LoadedModels, kinds: Mapping[str, InputKind]) -> Terms:
     for kind in kinds.values():
         check_tokenizers(loaded.models.values(), kind, options.tags)
     columns, held = list(kinds), list(kinds.values())
@@ -107,6 +123,8 @@ def _terms(options: JobOptions, loaded: LoadedModels, kinds: Mapping[str, InputK
         options.tags,
         float(options.min_score),
         options.limit,
+        reading.lines,
+        reading.encoding,
     )
 
 
@@ -119,12 +137,12 @@ def _examine_outputs(folder: OutputFolder, options: JobOptions) -> dict[str, Out
 
 
 def _manifest(inputs: Inputs, survey: Survey, terms: Terms, resumed: Manifest | None) -> Manifest:
-    origin = inputs.source.origin
     units = survey.units + (_kept_despite_failure(resumed, inputs, survey) if resumed and not terms.limit else [])
     for name, count in Counter(unit.name for unit in units).most_common(1):
         if count > 1:
             raise TagbeamError(f"Two input files would both be written to {name}. Rename one.")
-    kept = settle_kept(survey, terms.keep, resumed.job.kept if resumed and not origin.table else None)
+    kept = settle_kept(survey, terms.keep, resumed.job.kept if resumed and not survey.source.origin.table else None)
+    origin = survey.source.recorded({*kept.names, *top_level_names(terms.kinds)})
     job = Job(origin, terms, kept, resumed.job.version if resumed else tagbeam.__version__)
     check_names_are_free(survey, kept, job.added)
     return Manifest(job, units, survey.unreadable)

@@ -27,6 +27,8 @@ class Terms:
     tags: bool
     min_score: float
     limit: int | None
+    lines: bool = False
+    encoding: str | None = None
 
     @property
     def names(self) -> list[str]:

@@ -43,6 +43,9 @@ class UnitWriter:
         receipt.rows += count
         receipt.tokens += int(labelled.row_tokens.sum())
         receipt.spans += int(labelled.row_spans.sum())
+        for piece in pieces:
+            for row, cause in piece.faults.items():
+                receipt.bad_rows.setdefault(cause, []).append(int(piece.numbers[row]))
         for row, cause in labelled.faults.items():
             receipt.bad_rows.setdefault(cause, []).append(int(numbers[row]))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.conforming import conform
@@ -39,6 +40,7 @@ class Rows:
     kept: pa.RecordBatch
     numbers: Ints  # each row's place in its file
     load: float  # their share of a batch
+    faults: Mapping[int, str]  # why the source left a row without text, by its place among these
 
 
 @dataclass(frozen=True)
@@ -79,25 +81,40 @@ def read_rows(selection: Selection, unit: Unit, text_bytes: int) -> Iterator[Row
     """Each piece has about an eighth of `text_bytes` at most, unless one row has more."""
     if (remaining := unit.rows) == 0:
         return
-    for rows, numbers in selection.source.read(unit, selection.names):
-        if remaining is not None:
-            if len(rows) > remaining:
-                rows, numbers = rows[:remaining], numbers[:remaining]
-            remaining -= len(rows)
+    for rows, numbers, faults in selection.source.read(unit, selection.names):
+        if len(rows) > remaining:
+            rows, numbers = rows[:remaining], numbers[:remaining]
+        remaining -= len(rows)
         texts = [_text(rows, column, kind) for column, kind in selection.kinds.items()]
+        if faults:
+            places = np.arange(len(rows))
+            texts = [text.take(pa.array(places, mask=np.isin(places, list(faults)))) for text in texts]
         kept, stored = conform(rows, selection.kept), rows.get_total_buffer_size()
         if stored < text_bytes // 64 and (total := sum(text.get_total_buffer_size() for text in texts)) <= 2 * stored:
-            parts = [Rows(unit, texts, kept, numbers, total / text_bytes)]  # too small to be worth measuring
+            parts = [
+                Rows(unit, texts, kept, numbers, total / text_bytes, _within(slice(0, len(rows)), faults))
+            ]  # too small to be worth measuring
         else:
             sizes = sum(map(text_column.row_bytes, texts[1:]), text_column.row_bytes(texts[0]))
             weight = max(1 / text_bytes, stored / _BATCH_BYTES / max(1, sizes.sum()))
             parts = [
-                Rows(unit, [text[part] for text in texts], kept[part], numbers[part], weight * sizes[part].sum())
+                Rows(
+                    unit,
+                    [text[part] for text in texts],
+                    kept[part],
+                    numbers[part],
+                    weight * sizes[part].sum(),
+                    _within(part, faults),
+                )
                 for part in even_parts(sizes, max(1, text_bytes // 8))
             ]
         yield from parts
         if remaining == 0:
             return
+
+
+def _within(part: slice, faults: Mapping[int, str]) -> dict[int, str]:
+    return {at - part.start: cause for at, cause in faults.items() if part.start <= at < part.stop}
 
 
 def _text(rows: pa.RecordBatch, column: str, kind: InputKind) -> pa.Array:

@@ -1,12 +1,14 @@
 """The files that a file name, a folder or a glob stands for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pyarrow import fs
 
+from tagbeam.pipeline.sources.formats import ARROW, ENDINGS, PARQUET, format_of, glob_for
 from tagbeam.pipeline.sources.table_marks import MARK_FOLDERS, refuse_parts_of_tables
 from tagbeam.pipeline.system.listing import Entry, entry_of, files_below
 from tagbeam.pipeline.system.storage import Location, is_utf8
@@ -14,6 +16,7 @@ from tagbeam.schemas.errors import TagbeamError
 
 _WILDCARD = re.compile(r"[*?\[]")
 _LEFTOVER = re.compile(r"(~|\.(bak|backup|old|orig|te?mp|swp|part|partial|(cr)?download|inprogress|_copying_))$", re.I)
+_HUGGING_FACE_NOTES = ("dataset_info.json", "state.json", "dataset_dict.json")
 _NAMED = 10
 
 
@@ -45,29 +48,29 @@ class Pattern:
             raise TagbeamError(f"The output {output} overlaps the input {self}. Choose a separate folder.")
 
 
-def find_files(
-    pattern: Pattern, output: Location, has_ending: Callable[[str], object], has_content: Callable[[Location], bool]
-) -> tuple[dict[str, Entry], list[str]]:
-    """Each file of one format once, in order, and notes on those left out. Content tells where the ending does not."""
+def find_files(pattern: Pattern, output: Location) -> tuple[str, dict[str, Entry], list[str]]:
+    """The format, each file of it once and in order, and notes on those left out."""
     root, parts = pattern.root, pattern.parts
-    if len(parts) == 1 and (root / parts[0]).is_file():
-        return {parts[0]: entry_of(root / parts[0])}, []
+    if len(parts) == 1 and (file := root / parts[0]).is_file():
+        kind, entry = format_of(file.name), entry_of(file)
+        if not kind and entry.size and not _starts_like_parquet(file):
+            raise TagbeamError(f"The name of {file} does not tell its format. tagbeam reads {ENDINGS}.")
+        return kind or PARQUET, {parts[0]: entry}, []
 
     def enter(folder: str) -> bool:
         return folder.rpartition("/")[2] in MARK_FOLDERS or _matches(folder.split("/"), parts, so_far=True)
 
     listed = files_below(root, enter)
     names = sorted(name for name, entry in listed.items() if _matches(name.split("/"), parts, bool(entry.fault)))
-    doubtful = [name for name in names if not has_ending(name) and not listed[name].fault]
-    fitting = dict(zip(doubtful, root.each(lambda name: has_content(root / name), doubtful), strict=True))
-    leftovers = {
-        name: None
-        for name in doubtful
-        if fitting[name]
-        and (_LEFTOVER.search(name) or (has_ending(base := name.rpartition(".")[0]) and base in listed))
-    }
-    names = [name for name in names if fitting.get(name, True) and name not in leftovers]
-    refuse_parts_of_tables(root, listed, names)
+    kinds = {name: format_of(name) for name in names}
+    doubtful = [name for name in names if not kinds[name] and not listed[name].fault]
+    fitting = root.each(lambda name: _starts_like_parquet(root / name), doubtful)
+    kinds |= {name: PARQUET for name, fits in zip(doubtful, fitting, strict=True) if fits}
+    leftovers = {name: kind for name in doubtful if (kind := _left_over_from(name, kinds[name], listed))}
+    leftovers |= dict.fromkeys(_hugging_face_caches(names), ARROW)
+    refuse_parts_of_tables(root, listed, [name for name in names if kinds[name] and name not in leftovers])
+    kind = _one_format(pattern, {name: own for name, own in kinds.items() if own and name not in leftovers})
+    names = [name for name in names if name not in leftovers and (kinds[name] or (listed[name].fault and kind)) == kind]
 
     first_names: dict[str, str] = {}
     for name in sorted(names, key=lambda name: listed[name].target is not None):  # a file's own name before its links
@@ -75,9 +78,54 @@ def find_files(
             raise TagbeamError(f"The output {output} overlaps the input, by the link {name}. Choose a separate folder.")
         first_names.setdefault(target or (root / name).path, name)
     once = set(first_names.values())
-    notes = _skipped("Skipped as leftovers", leftovers)
+    notes = _skipped("Skipped as leftovers", (name for name, own in leftovers.items() if own == kind))
     notes += _skipped("Skipped as links to files that are read already", (name for name in names if name not in once))
-    return dict(_usable(name, listed[name]) for name in names if name in once), notes
+    if not once:
+        raise TagbeamError(" ".join([f"There are no files to label at {pattern}. tagbeam reads {ENDINGS}.", *notes]))
+    return kind, dict(_usable(name, listed[name]) for name in names if name in once), notes
+
+
+def _starts_like_parquet(file: Location) -> bool:
+    """Hive and Trino write files with no ending."""
+    try:
+        with file.open() if file.scheme else Path(file.path).open("rb") as opened:  # Arrow takes only UTF-8 names
+            return opened.read(4) == b"PAR1"
+    except OSError:
+        return True  # planning reports it as unreadable
+
+
+def _left_over_from(name: str, content: str | None, listed: Collection[str]) -> str | None:
+    """The format of which a file with no known ending is a backup, a draft or an unknown packing."""
+    base = name[:-1] if name.endswith("~") else name.rpartition(".")[0]
+    if content:
+        return content if _LEFTOVER.search(name) or (format_of(base) and base in listed) else None
+    return None if format_of(base) == PARQUET else format_of(base)
+
+
+def _hugging_face_caches(names: Collection[str]) -> list[str]:
+    """`map` and `filter` leave their results beside a saved dataset's own files."""
+    arrows = [name.rpartition("/") for name in names if format_of(name) == ARROW]
+    saved = {folder for folder, _, file in arrows if not file.startswith("cache-")}
+    return ["".join(parts) for parts in arrows if parts[0] in saved and parts[2].startswith("cache-")]
+
+
+def _one_format(pattern: Pattern, kinds: dict[str, str]) -> str:
+    by_kind: dict[str, list[str]] = {}
+    has_arrow = ARROW in kinds.values()
+    for name, kind in kinds.items():
+        if not (has_arrow and name.rpartition("/")[2] in _HUGGING_FACE_NOTES):
+            by_kind.setdefault(kind, []).append(name)
+    if PARQUET in by_kind or len(by_kind) < 2:
+        return PARQUET if PARQUET in by_kind else next(iter(by_kind), PARQUET)
+    choices = []
+    for kind, names in by_kind.items():
+        *folders, last = pattern.parts or ["**"]
+        at_the_end = all(fnmatchcase(name.rpartition("/")[2], last) for name in names) and last != "**"
+        tail = (
+            [last.rstrip("*.") + glob_for(names)] if at_the_end else [last, *["**"] * (last != "**"), glob_for(names)]
+        )
+        choices.append(f"'{Pattern(pattern.root, [*folders, *tail])}' for {kind}, such as {names[0]}")
+    raise TagbeamError(f"{pattern} holds files of several formats. Choose one with a glob: {'; '.join(choices)}.")
 
 
 def _usable(name: str, entry: Entry) -> tuple[str, Entry]:

@@ -1,13 +1,14 @@
 """The keys in a Parquet footer: those that describe columns, and those that speak of one file alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.source import IMPLIED
+from tagbeam.schemas.ragged import Ints
 
 PANDAS, GEO, HUGGING_FACE = b"pandas", b"geo", b"huggingface"
 COLUMN_KEYS = (PANDAS, GEO, HUGGING_FACE)
@@ -64,6 +65,13 @@ class RangeIndex:
             ):
                 return cls(name, UNNAMED_INDEX if name is None or name in schema.names else str(name), start, step)
         return None
+
+    def added_to(self, rows: pa.RecordBatch, numbers: Ints, wanted: Collection[str]) -> pa.RecordBatch:
+        return (
+            rows.append_column(self.column, pa.array(self.start + self.step * numbers))
+            if self.column in wanted
+            else rows
+        )
 
 
 def shared_schema(schema: pa.Schema, rows: int) -> pa.Schema:

@@ -1,6 +1,5 @@
 """One Parquet file: its footer, its units, and its rows in pieces of bounded size."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,13 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tagbeam.pipeline.sources.source import Batch
-from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.pipeline.sources.unit import Unit, is_full, read_end
 from tagbeam.pipeline.system.storage import Location, cause_of
 from tagbeam.schemas.errors import TagbeamError
-
-# These decide what a unit is, so a change would make stored output folders need --update.
-UNIT_BYTES, UNIT_ROWS = 32 << 20, 1_000_000
-_CHECKED_BYTES = 1 << 16
 
 _READ_BUFFERS = 32 << 20  # for all the columns of one open file
 _SMALL_FILE = 1 << 20  # is fetched in one request
@@ -30,11 +25,12 @@ class NotParquet(TagbeamError):
 def read_footer(place: Location, size: int) -> tuple[pq.ParquetFile, int]:
     """A reader that serves only for its metadata, and the checksum of the file's end."""
     with place.open() as opened:
-        footer = end = opened.read_at(min(size, _CHECKED_BYTES), max(0, size - _CHECKED_BYTES))
+        end, checksum = read_end(opened, size)
+        footer = end
         if end.endswith(b"PAR1") and len(end) < (length := int.from_bytes(end[-8:-4], "little") + 12) <= size:
             footer = opened.read_at(length, size - length)
     try:
-        return pq.ParquetFile(pa.BufferReader(footer), pre_buffer=False), zlib.crc32(end)
+        return pq.ParquetFile(pa.BufferReader(footer), pre_buffer=False), checksum
     except (OSError, ValueError, pa.ArrowException) as error:
         raise NotParquet(cause_of(error)) from None
 
@@ -45,7 +41,7 @@ def cut_units(path: str, stamp: tuple[int, int, int], footer: pq.FileMetaData, d
     for number in range(footer.num_row_groups):
         group = footer.row_group(number)
         rows, size = rows + group.num_rows, size + group.total_byte_size
-        if rows and (size >= UNIT_BYTES or rows >= UNIT_ROWS):
+        if is_full(rows, size):
             yield Unit(path, *stamp, first_group, number + 1, first_row, rows, size, detail)
             first_group, first_row, rows, size = number + 1, first_row + rows, 0, 0
     if rows or not first_row:

@@ -1,24 +1,30 @@
 """All that a job knows of its input's format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.unit import Unit
-from tagbeam.pipeline.system.listing import Entry
+from tagbeam.pipeline.system.listing import Entry, entry_of
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Ints
+
+R = TypeVar("R")
 
 READ_ERRORS = (OSError, pa.ArrowException, TagbeamError)  # these make one file unreadable, and stop no other
 
 # Marks that a source may put in a field's metadata.
 UNFIT = b"tagbeam:unfit"  # what the column holds, if the output could not hold the same
 IMPLIED = b"tagbeam:implied"  # it only counts rows, so it is kept only if another file's says more
+
+
+class Refusal(TagbeamError):
+    """What one file shows to be wrong with the whole job."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Origin:
     table: str | None = None  # a table's own id, which stays when it moves
     version: int | None = None  # of a table
     schema_version: int | None = None  # where a table counts that apart
+    shape: str = ""  # what a scan has learned of all the files together
 
     def __str__(self) -> str:
         return self.given or self.root
@@ -39,6 +46,17 @@ class Origin:
 class Batch(NamedTuple):
     rows: pa.RecordBatch  # its schema's metadata is what the file says of itself alone
     numbers: Ints  # each row's place in its file
+    faults: Mapping[int, str] = {}  # why a row must not be labelled, by its place in this batch
+
+
+class Enough(NamedTuple):
+    """How much of its input a job wants."""
+
+    rows: int | None = None
+    data_bytes: int | None = None
+
+    def reached(self, rows: int, data_bytes: int) -> bool:
+        return rows >= (self.rows or rows + 1) or data_bytes >= (self.data_bytes or data_bytes + 1)
 
 
 @dataclass(frozen=True)
@@ -56,8 +74,22 @@ class Source(ABC):
         return Location(scheme, path)
 
     @abstractmethod
-    def describe(self, path: str, file: Any, used: Collection[str] | None) -> tuple[pa.Schema, list[Unit]]:
+    def describe(
+        self, path: str, file: Any, used: Collection[str] | None, enough: Enough
+    ) -> tuple[pa.Schema, list[Unit]]:
         """The columns and units of one of the `Inputs`. The job uses only the columns `used`, or all of them."""
+
+    def each(self, action: Callable[[str], R], files: Mapping[str, Any]) -> list[R]:
+        """Describe many files, as many at a time as pays."""
+        return self.root.each(action, files)
+
+    def settled(self, schemas: Mapping[str, pa.Schema]) -> tuple["Source", Mapping[str, pa.Schema]]:
+        """The source to read with, and each file's schema, once all files are described."""
+        return self, schemas
+
+    def recorded(self, columns: Collection[str]) -> Origin:
+        """For the record of a job that reads these columns."""
+        return self.origin
 
     @abstractmethod
     def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
@@ -69,6 +101,18 @@ class Source(ABC):
     def folder_columns(self, paths: Collection[str]) -> set[str]:
         """The columns that readers will take from the names of the output's folders."""
         return set()
+
+
+@dataclass(frozen=True)
+class FileSource(Source):
+    """Files that are no table: they may change in place, and their folders carry over to the output."""
+
+    def check_unchanged(self, unit: Unit) -> None:
+        if entry_of(self.place(unit.path)).stamp != (unit.size, unit.modified):
+            raise TagbeamError("it changed while the job ran")
+
+    def folder_columns(self, paths: Collection[str]) -> set[str]:
+        return {part.partition("=")[0] for path in paths for part in path.split("/")[:-1] if "=" in part}
 
 
 @dataclass(frozen=True)

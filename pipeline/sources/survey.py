@@ -1,13 +1,14 @@
 """What the input files say of themselves: their units of work, their columns, or why they cannot be read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.batches import Selection, read_rows
-from tagbeam.pipeline.sources.source import READ_ERRORS, Inputs, Source
+from tagbeam.pipeline.sources.source import READ_ERRORS, Enough, Inputs, Refusal, Source
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.system.storage import cause_of
 from tagbeam.pipeline.text import text_column
@@ -26,37 +27,45 @@ class Survey:
     unreadable: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, inputs: Inputs, limit: int | None, used: Collection[str] | None = None) -> "Survey":
-        """Describe the files; with a limit, only until there are enough rows."""
-        source, root, files = inputs.source, inputs.source.root, inputs.files
+    def of(
+        cls, inputs: Inputs, limit: int | None, used: Collection[str] | None = None, most_bytes: int | None = None
+    ) -> "Survey":
+        """Describe the files, or only enough of them for `limit` rows or about `most_bytes`."""
+        survey = cls(inputs.source)
+        survey._describe(inputs.files, used, Enough(limit, most_bytes))
+        survey.source, schemas = survey.source.settled(survey.schemas)
+        survey.schemas = dict(schemas)
+        return survey
+
+    def _describe(self, files: Mapping[str, Any], used: Collection[str] | None, enough: Enough) -> None:
+        source = self.source
         known: dict[bytes, pa.Schema] = {}
 
         def describe(name: str) -> tuple[pa.Schema, list[Unit]] | str:
             if fault := files[name].fault:
                 return fault
             try:
-                schema, units = root.retrying(lambda: source.describe(name, files[name], used))
-                units = [_counted(source, unit, schema, limit) for unit in units] if limit else units
+                schema, units = source.root.retrying(lambda: source.describe(name, files[name], used, enough))
+            except Refusal:
+                raise
             except READ_ERRORS as error:
                 return cause_of(error)
             return known.setdefault(schema.serialize().to_pybytes(), schema), units
 
-        survey, wanted = cls(source), limit
         names = [name for name, file in files.items() if file.size or file.fault]  # no bytes, no rows
-        step = 16 if limit else _FILES_AT_ONCE
-        for start in range(0, len(names), step):
-            batch = names[start : start + step]
-            for name, found in zip(batch, root.each(describe, batch), strict=True):
+        start = rows = size = 0
+        while start < len(names):
+            step = _FILES_AT_ONCE if enough == Enough() else min(start + 1, _FILES_AT_ONCE)
+            batch, start = {name: files[name] for name in names[start : start + step]}, start + step
+            for name, found in zip(batch, source.each(describe, batch), strict=True):
                 if isinstance(found, str):
-                    survey.unreadable[name] = found
+                    self.unreadable[name] = found
                     continue
-                survey.schemas[name], units = found
+                self.schemas[name], units = found
                 for unit in units:
-                    if wanted is not None and (wanted := wanted - (unit.rows or 0)) <= 0:
-                        survey.units.append(replace(unit, rows=(unit.rows or 0) + wanted))
-                        return survey
-                    survey.units.append(unit)
-        return survey
+                    self.units.append(replace(unit, rows=min(unit.rows, enough.rows - rows)) if enough.rows else unit)
+                    if enough.reached(rows := rows + unit.rows, size := size + unit.data_bytes):
+                        return
 
     def distinct_schemas(self) -> dict[str, pa.Schema]:
         """Each schema, under the first file that has it."""
@@ -98,14 +107,3 @@ class Survey:
             with suppress(*READ_ERRORS, StopIteration):
                 parts += next(read_rows(Selection(self.source, {column: "tokens"}), unit, _SAMPLE_BYTES)).texts
         return pa.concat_arrays(parts)
-
-
-def _counted(source: Source, unit: Unit, schema: pa.Schema, limit: int) -> Unit:
-    """The unit with its rows known, at least as far as the limit."""
-    if unit.rows is not None:
-        return unit
-    rows = 0
-    for batch in source.read(unit, schema.names[:1]):
-        if (rows := rows + len(batch.numbers)) >= limit:
-            break
-    return replace(unit, rows=rows)

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from tagbeam.pipeline.sources import field_matching
 from tagbeam.pipeline.sources.parquet_file import OpenFile, cut_units, read_footer
-from tagbeam.pipeline.sources.source import Batch, Inputs, Origin, Source
+from tagbeam.pipeline.sources.source import Batch, Enough, Inputs, Origin, Source
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.ragged import Ints
@@ -70,7 +70,9 @@ class TableSource(Source):
     marked: pa.Schema
     schema: pa.Schema
 
-    def describe(self, path: str, file: TableFile, used: Collection[str] | None) -> tuple[pa.Schema, list[Unit]]:
+    def describe(
+        self, path: str, file: TableFile, used: Collection[str] | None, enough: Enough
+    ) -> tuple[pa.Schema, list[Unit]]:
         if path == _NO_FILES:  # the output still gets a file, to hold the schema
             return self.schema, [Unit(path, *file.stamp, 0, 0, 0, 0, 0, 0)]
         opened, checksum = read_footer(self.place(path), file.size)
@@ -87,7 +89,7 @@ class TableSource(Source):
 
         units = []
         for unit in cut_units(path, (*file.stamp, checksum), opened.metadata):
-            rows = unit.rows or 0
+            rows = unit.rows
             own = deleted[(deleted >= unit.first_row) & (deleted < unit.first_row + rows)]
             gaps = np.diff(own, prepend=0).astype("<i8").tobytes()
             text = json.dumps(detail | ({"deleted": _packed(gaps)} if len(own) else {}))
@@ -109,7 +111,9 @@ class TableSource(Source):
             stored = file.parquet.schema_arrow
             found = {marked.name: field_matching.find(marked, stored) for marked, _ in wanted}
             needed = [field.name for name, field in found.items() if field is not None and name not in constants]
-            for rows, numbers in file.batches(needed or stored.names[:1], range(unit.start, unit.end), unit.first_row):
+            for rows, numbers, _ in file.batches(
+                needed or stored.names[:1], range(unit.start, unit.end), unit.first_row
+            ):
                 arrays = []
                 for marked, plain in wanted:
                     if marked.name in constants:

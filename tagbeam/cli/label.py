@@ -43,6 +43,8 @@ def _options(arguments: Namespace) -> JobOptions:
     keep = arguments.keep
     same_name = (
         "input",
+        "lines",
+        "encoding",
         "tags",
         "min_score",
         "workers",
@@ -63,8 +65,7 @@ def _options(arguments: Namespace) -> JobOptions:
 
 
 def _rows(units: list[Unit]) -> int:
-    """As far as they are known before reading."""
-    return sum(unit.rows or 0 for unit in units)
+    return sum(unit.rows for unit in units)
 
 
 def _describe(plan: Plan) -> None:

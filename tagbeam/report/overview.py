@@ -77,7 +77,7 @@ def read_overview(output: str) -> Overview:
     written = {name: unit for name, unit in manifest.by_output_name().items() if name in files}
     if not written:
         raise TagbeamError(f"{output} has no labelled files yet.")
-    rows = summary.rows if summary and summary.complete else sum(unit.rows or 0 for unit in written.values())
+    rows = summary.rows if summary and summary.complete else sum(unit.rows for unit in written.values())
     kinds, paths = job.terms.kinds, {}
     for column in kinds:
         with suppress(TagbeamError):  # it was not kept

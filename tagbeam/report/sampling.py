@@ -28,7 +28,7 @@ def sample_rows(folder: Location, files: Mapping[str, Entry], columns: Sequence[
     rows = size = 0
     for name, group in chance.sample(groups, len(groups)):
         with _naming(folder / name), OpenFile.of(folder / name, files[name].size) as file:
-            for part, _ in file.batches(columns, range(group, group + 1)):
+            for part, *_ in file.batches(columns, range(group, group + 1)):
                 parts.append(part)
                 rows, size = rows + len(part), size + part.nbytes
         if rows >= SAMPLE_ROWS or size >= SAMPLE_BYTES:

@@ -6,7 +6,7 @@ from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device
 
 
 def add_commands(command: AddCommand) -> None:
-    _label(command("label", "label:label", "label Parquet files, or a Delta or Iceberg table"))
+    _label(command("label", "label:label", "label Parquet, JSONL, CSV, Arrow or text files, or a table"))
 
     tag = command("tag", "tag:tag", "show the labels of some text")
     tag.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
@@ -17,18 +17,24 @@ def add_commands(command: AddCommand) -> None:
     report.add_argument("--html", metavar="FILE", help="where the page goes (default: OUTPUT/_report.html)")
 
 
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lines", action="store_true", help="make each line of a .txt file a row, not each file")
+    parser.add_argument("--encoding", help="of JSONL, CSV, TSV and .txt files, such as cp1252 (default: utf-8)")
+
+
 def _label(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options go to Beam, such as --runner DataflowRunner --project P --region R."
     add = parser.add_argument
     add(
         "source",
         metavar="INPUT",
-        help="a Parquet file, a folder, a quoted glob or a table: local, gs://, s3:// or iceberg://CATALOGUE/NAME",
+        help="a file, a folder, a quoted glob or a table: local, gs://, s3:// or iceberg://CATALOGUE/NAME",
     )
     add("output", metavar="OUTPUT", help="the folder to write; running the command again resumes")
     add("-m", "--model", action="append", metavar="[NAME=]MODEL", help=f"{MODEL}; repeat for several (default: ner)")
     add("--column", action="append", help="of text or tokens, or STRUCT.FIELD; repeat for several (default: text)")
     add("--input", choices=("tokens", "texts"), help="what the items of a list column are")
+    add_reading(parser)
     add("--keep", action="append", metavar="COLS", help="the input columns to keep, with commas between (default: all)")
     add("--row-id", action="store_true", help="add source_file and source_row")
     add("--tags", action="store_true", help="add the tokens, and a tag for each")

@@ -58,7 +58,7 @@ def test_options_and_two_models(cli, source, out, toy_model):
 
 
 def test_units_and_batches_do_not_change_the_rows(cli, tmp_path, out, ner, monkeypatch):
-    monkeypatch.setattr(parquet_file, "UNIT_ROWS", 300)
+    monkeypatch.setattr("tagbeam.pipeline.sources.unit.UNIT_ROWS", 300)
     monkeypatch.setattr(ner._loaded.models["ner"].calls, "most_tokens", 1000)
     source = write_parquet(tmp_path / "a.parquet", {"text": toy_texts(1000)}, row_group_size=200)
     for workers in (1, 3):

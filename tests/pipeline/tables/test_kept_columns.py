@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import planned, read_output, run_plan, write_parquet, written
 
-from tagbeam.pipeline.sources import parquet_file
 from tagbeam.schemas.errors import TagbeamError
 
 
@@ -136,7 +135,7 @@ def test_new_columns_reach_the_finished_files_too(source, out):
 
 @pytest.mark.parametrize("name", ["doc", None])
 def test_each_row_keeps_its_pandas_id(source, out, monkeypatch, name):
-    monkeypatch.setattr(parquet_file, "UNIT_ROWS", 2)
+    monkeypatch.setattr("tagbeam.pipeline.sources.unit.UNIT_ROWS", 2)
     for start in (0, 500):
         frame = pandas.DataFrame({"text": "Hi"}, pandas.RangeIndex(start, start + 3, name=name))
         frame.to_parquet(source / f"{start}.parquet", row_group_size=2)

@@ -1,0 +1,142 @@
+"""CSV and TSV files as a source. Every cell stays text."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tagbeam.pipeline.sources.byte_streams import BLOCK_BYTES, decoded, not_text, utf8_stream, without_mark
+from tagbeam.pipeline.sources.csv_records import Dialect, OpenQuote, Records, records_in
+from tagbeam.pipeline.sources.formats import TSV
+from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, stretch_of, until
+from tagbeam.pipeline.sources.source import Batch, Enough
+from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.schemas.errors import TagbeamError
+from tagbeam.schemas.ragged import Ints
+
+_DELIMITERS = (b",", b";", b"\t", b"|")
+_NO_DELIMITER = b"\x1f"  # where the header has one name, a comma is part of the cell
+_EXCELS_HINT = re.compile(rb"sep=([,;\t|])[\r\n]")
+
+
+class _Header(NamedTuple):
+    dialect: Dialect
+    names: list[str]
+    line: int
+    is_quoted: bool
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema(dict.fromkeys(self.names, pa.string()))
+
+    def rows_in(self, records: Records) -> Ints:
+        """A blank line is a row only where it can be an empty cell."""
+        return np.flatnonzero((records.lines > self.line) & ((records.starts < records.ends) | (len(self.names) == 1)))
+
+
+@dataclass
+class _Signs:
+    """What a scan has met."""
+
+    uneven_rows: int = 0
+    quotes: bool = False
+    doubled_quotes: bool = False
+
+
+class _NotQuoted(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class DelimitedSource(ScannedSource):
+    """A unit's range counts bytes, and its detail says whether cells are quoted."""
+
+    def scan(self, path: str, used: Collection[str] | None, enough: Enough) -> Scan:
+        """TSV comes with and without quoting. Its quotes are text, unless the whole file shows otherwise."""
+        quoted, plain = _Signs(), _Signs()
+        if self.origin.format != TSV:
+            return self._scan(path, enough, True, quoted)
+        try:
+            scan = self._scan(path, enough, True, quoted)
+        except (_NotQuoted, OpenQuote):
+            if quoted.doubled_quotes:
+                raise
+            return self._scan(path, enough, False, plain)
+        if quoted.doubled_quotes or not quoted.quotes:
+            return scan
+        unquoted = self._scan(path, enough, False, plain)
+        return scan if quoted.uneven_rows < plain.uneven_rows else unquoted
+
+    def _scan(self, path: str, enough: Enough, quoted: bool, signs: _Signs) -> Scan:
+        header = self._header(path, quoted)
+
+        def stretches() -> Iterator[Stretch]:
+            for records, block in records_in(self.blocks(path, None, header.dialect.newline), header.dialect):
+                rows = header.rows_in(records)
+                if self.origin.format == TSV and quoted and b'"' in block.data:
+                    if not records.is_strictly_quoted:
+                        signs.doubled_quotes = False
+                        raise _NotQuoted
+                    signs.quotes = True
+                    signs.doubled_quotes |= header.is_quoted or b'""' in block.data
+                signs.uneven_rows += int((records.widths[rows] != len(header.names)).sum())
+                yield stretch_of(block, len(rows))
+
+        return Scan(header.schema, until(enough, stretches()), {"quoted": quoted})
+
+    def known_schema(self, unit: Unit) -> pa.Schema:
+        return self._header(unit.path, json.loads(unit.detail)["quoted"]).schema
+
+    def _header(self, path: str, quoted: bool) -> _Header:
+        with utf8_stream(self.place(path), self.reading.encoding) as read:
+            start = without_mark(read(BLOCK_BYTES))
+        newline = b"\r" if re.match(rb"[^\r\n]*\r+[^\r\n]", start) else b"\n"
+        hint = _EXCELS_HINT.match(start)
+        given = [hint[1]] if hint else [b"\t"] if self.origin.format == TSV else []
+        first_line = re.match(rb"\s*[^\r\n]*", start)
+        delimiters = given or [each for each in _DELIMITERS if first_line and each in first_line[0]]
+
+        def header_at(records: Records) -> int | None:
+            return next(iter(np.flatnonzero(records.starts < records.ends)[bool(hint) :].tolist()), None)
+
+        def evenness(records: Records) -> tuple[bool, int, int]:
+            width = records.widths[header_at(records) or 0] if len(records.widths) else 0
+            return width > 1, int((records.widths == width).sum()), width
+
+        tried = [Records(start + newline, 1, Dialect(each, newline, quoted)) for each in [*delimiters, _NO_DELIMITER]]
+        records = tried[0] if given else max(reversed(tried), key=evenness)
+        if (at := header_at(records)) is None:
+            if records.rest:
+                raise OpenQuote(records.last_quote)
+            return _Header(records.dialect, [], int(records.next_line), False)
+        width, names = int(records.widths[at]), dict[str, None]()
+        for number, cell in enumerate(records.cells(np.array([at]), width, range(width)), 1):
+            if (name := decoded(cell)[0][0].as_py()) is None:
+                raise TagbeamError(f"its header {not_text(self.reading.encoding)}")
+            while not name or name in names:
+                name = f"{name or 'column'}_{number}"
+            names[name] = None
+        return _Header(records.dialect, list(names), int(records.lines[at]), start[records.starts[at]] == ord('"'))
+
+    def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
+        header, row = self._header(unit.path, json.loads(unit.detail)["quoted"]), unit.first_row
+        wanted, width = {name: at for at, name in enumerate(header.names) if name in columns}, len(header.names)
+        for records, _ in records_in(self.blocks(unit.path, unit, header.dialect.newline), header.dialect):
+            if not len(rows := header.rows_in(records)):
+                continue
+            widths, lines, arrays = records.widths[rows], records.lines[rows], []
+            even = widths == width
+            causes = {
+                at: f"has {widths[at]:,} cells, and the header {width:,}" for at in np.flatnonzero(~even).tolist()
+            }
+            for cells in records.cells(rows[even], width, list(wanted.values())):
+                texts, invalid = decoded(cells if even.all() else cells.take(pa.array(even.cumsum() - 1, mask=~even)))
+                causes |= dict.fromkeys(invalid, not_text(self.reading.encoding))
+                arrays.append(texts)
+            faults = {at: f"line {lines[at]:,} {cause}" for at, cause in causes.items()}
+            yield Batch(pa.record_batch(arrays, list(wanted)), np.arange(row, row + len(rows)), faults)
+            row += len(rows)

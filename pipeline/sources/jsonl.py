@@ -1,0 +1,159 @@
+"""JSONL files as a source. All files of a job get the one schema that holds every value of them all."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from tagbeam.pipeline.sources import json_shapes as shapes
+from tagbeam.pipeline.sources.byte_streams import BLOCK_BYTES, TOO_LONG, Block
+from tagbeam.pipeline.sources.json_lines import Fields, Lines, lines_in, parse_carefully, parse_plainly, widened
+from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, stretch_of, until
+from tagbeam.pipeline.sources.source import Batch, Enough, Origin, Source
+from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.pipeline.system.hardware import usable_cores
+from tagbeam.pipeline.system.threads import Pool
+from tagbeam.pipeline.text.text_column import find_column
+from tagbeam.schemas.errors import TagbeamError
+
+_SHAPE = b"tagbeam:shape"
+_ONE_DOCUMENT = re.compile(rb'\s*(\[\s*\{|[\[{][ \t\r]*\n\s*["\[\]])')
+_CHECKERS = Pool(usable_cores())
+
+
+def _schema(fields: Fields, noted: bool = False) -> pa.Schema:
+    types = {key: shapes.arrow_type(shape) for key, shape in fields.items()}
+    return pa.schema(types, {_SHAPE: json.dumps(fields)} if noted else None)
+
+
+@dataclass(frozen=True)
+class JsonlSource(ScannedSource):
+    """A unit's range counts bytes. The origin's shape is that of all the files."""
+
+    def scan(self, path: str, used: Collection[str] | None, enough: Enough) -> Scan:
+        scanner = _Scanner(self, used)
+        stretches = until(enough, scanner.stretches(self.blocks(path)))
+        # A column that never held text keeps its type, for the message that refuses it.
+        unfit = {key: shape for key, shape in scanner.unfit.items() if scanner.fields.get(key) is None}
+        if not scanner.fields and not unfit and scanner.first_fault:
+            raise TagbeamError(f"no line is a record, and {scanner.first_fault}")
+        return Scan(_schema(scanner.fields | unfit, noted=True), stretches)
+
+    def known_schema(self, unit: Unit) -> pa.Schema:
+        return self._known_schema
+
+    @cached_property
+    def _known_schema(self) -> pa.Schema:
+        return _schema(json.loads(self.reading.known_shape), noted=True)
+
+    def settled(self, schemas: Mapping[str, pa.Schema]) -> tuple[Source, Mapping[str, pa.Schema]]:
+        """A file without the columns to label keeps its own schema, and will be named as unreadable."""
+        fields, joined = json.loads(self.reading.known_shape or "{}"), set()
+        for key, schema in {id(schema): schema for schema in schemas.values()}.items():
+            try:
+                for column in self.reading.texts:
+                    find_column(schema, column)
+            except TagbeamError:
+                continue
+            fields = widened(fields, json.loads(schema.metadata[_SHAPE]), self.reading.texts)[0]
+            joined.add(key)
+        source, common = replace(self, origin=replace(self.origin, shape=json.dumps(fields))), _schema(fields)
+        shared = {path: common if id(schema) in joined else schema for path, schema in schemas.items()}
+        return ScannedSource.settled(source, shared)
+
+    def recorded(self, columns: Collection[str]) -> Origin:
+        """The keys inside a column that the job leaves out may be personal data."""
+        fields = {key: shape if key in columns else shapes.ANY for key, shape in self._fields.items()}
+        return replace(self.origin, shape=json.dumps(fields))
+
+    @cached_property
+    def _fields(self) -> Fields:
+        return json.loads(self.origin.shape)
+
+    def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
+        fields = {key: shape for key, shape in self._fields.items() if key in columns}
+        schema, row = _schema(fields), unit.first_row
+        for block in self.blocks(unit.path, unit):
+            if not block.data:
+                nulls = pa.record_batch([pa.nulls(1, kind) for kind in schema.types], schema)
+                yield Batch(nulls, np.array([row]), {0: f"line {block.line:,} {TOO_LONG}"})
+                row += 1
+            for lines in lines_in(block):
+                faults: dict[int, str] = {}
+                table = parse_plainly(lines, fields, True) or self._parse_in_parts(lines, fields, faults)
+                yield Batch(table.combine_chunks().to_batches()[0], np.arange(row, row + len(table)), faults)
+                row += len(table)
+
+    def _parse_in_parts(self, lines: Lines, fields: Fields, faults: dict[int, str]) -> pa.Table:
+        """So that one odd line slows only its neighbours."""
+        tables, start = [], 0
+        for part in lines.parts():
+            if (table := parse_plainly(part, fields, True)) is None:
+                rows = []
+                for at, (values, own, fault) in enumerate(parse_carefully(part, fields, self.reading.encoding)):
+                    for key in widened(fields, {k: own[k] for k in fields if k in own}, self.reading.texts)[1]:
+                        fault = f"has {key!r} with another kind of value than the text of the other lines"
+                        del values[key]
+                    if fault:
+                        faults[start + at] = f"line {part.numbers[at]:,} {fault}"
+                    rows.append(values)
+                table = pa.table({k: shapes.to_array([row.get(k) for row in rows], s) for k, s in fields.items()})
+            tables.append(table)
+            start += len(table)
+        return pa.concat_tables(tables)
+
+
+class _Scanner:
+    """Learns the fields of one file. Threads pass over the blocks that add nothing, which is nearly all of them."""
+
+    def __init__(self, source: JsonlSource, used: Collection[str] | None) -> None:
+        self._reading, self._used = source.reading, used
+        self.fields: Fields = {}
+        self.unfit: Fields = {}
+        self.first_fault: str | None = None
+
+    def stretches(self, blocks: Iterator[Block]) -> Iterator[Stretch]:
+        if (first := next(blocks, None)) is None:
+            return
+        if _ONE_DOCUMENT.match(first.data, 0, BLOCK_BYTES):
+            raise TagbeamError(
+                "it is one JSON document, and tagbeam reads a record a line. Convert a list with: jq -c '.[]'. "
+                "If it is no input, leave it out with a glob"
+            )
+        yield self._learn(first, [(lines, False) for lines in lines_in(first)])
+        for block, checked in _CHECKERS.map(self._check, blocks):
+            yield self._learn(block, checked)
+
+    def _check(self, block: Block) -> list[tuple[Lines, bool]]:
+        return [(lines, self._adds_nothing(lines)) for lines in lines_in(block)]
+
+    def _adds_nothing(self, lines: Lines) -> bool:
+        if self._used is None or not self.fields:
+            return parse_plainly(lines, self.fields, False) is not None
+        fields = {key: self.fields.get(key) for key in self._used}
+        # Where Arrow passes over unused keys, it also passes over new keys inside the used ones.
+        is_flat = not any("{" in json.dumps(shape) for shape in fields.values())
+        return parse_plainly(lines, fields if is_flat else self.fields, is_flat) is not None
+
+    def _learn(self, block: Block, checked: list[tuple[Lines, bool]]) -> Stretch:
+        if not block.data:
+            self.first_fault = self.first_fault or f"line {block.line:,} {TOO_LONG}"
+        for part in (part for lines, is_known in checked if not is_known for part in lines.parts()):
+            if not self._adds_nothing(part):
+                self._widen(part)
+        return stretch_of(block, sum(len(lines.numbers) for lines, _ in checked) if block.data else 1)
+
+    def _widen(self, lines: Lines) -> None:
+        used, records = self._used, parse_carefully(lines, self._used, self._reading.encoding)
+        for number, (_, fields, fault) in zip(lines.numbers, records, strict=True):
+            if used is not None and len(self.fields) + len(fields) > shapes.MOST_KEYS:
+                fields = {key: shape for key, shape in fields.items() if key in used}
+            self.fields, unfit = widened(self.fields, fields, self._reading.texts)
+            self.unfit |= unfit
+            if used is None and len(self.fields) > shapes.MOST_KEYS:
+                raise TagbeamError(f"its records have over {shapes.MOST_KEYS:,} keys. Name those to keep in --keep")
+            self.first_fault = self.first_fault or (fault and f"line {number:,} {fault}")
