@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
+from tagbeam.pipeline.annotators.marker import Marker
 from tagbeam.pipeline.system.onnx_sessions import cpu_session, onnxruntime
 from tagbeam.pipeline.tables.labeller import Labeller
+from tagbeam.pipeline.tables.options import TableOptions
 from tagbeam.pipeline.text.text_column import as_binary, text_depth
 from tagbeam.schemas.lanes import SEPARATOR
 from tagbeam.schemas.model_input import Sentences, model_input
@@ -133,6 +135,8 @@ if __name__ == "__main__":
     peers = {"crfsuite": crfsuite, "bert": bert, "quantised-bert": quantised_bert, "pytorch": pytorch}
     table = pq.read_table(source)
     depth = text_depth(table["text"].type)
-    labeller = Labeller({"ner": peers[peer](model, int(batch))}, ("text", "tokens")[depth])
-    [spans] = labeller.label(as_binary(table["text"].combine_chunks(), depth)).columns
+    labeller = Labeller(
+        {"ner": Marker(peers[peer](model, int(batch)))}, {"text": ("text", "tokens")[depth]}, TableOptions()
+    )
+    [spans] = labeller.label([as_binary(table["text"].combine_chunks(), depth)]).columns
     pq.write_table(table.append_column("ner", spans), output, compression="zstd")

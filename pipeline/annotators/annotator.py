@@ -7,6 +7,8 @@ from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Floats
 from tagbeam.schemas.tags import Prediction, Spans, TagSet
 
+BATCH_TOKENS = 400_000
+
 
 class Annotator(ABC):
     """Tokens in, scored spans out. Safe to call from many threads."""
@@ -18,7 +20,7 @@ class Annotator(ABC):
     @property
     def batch_tokens(self) -> int:
         """About how many tokens a call should get."""
-        return 400_000
+        return BATCH_TOKENS
 
     @abstractmethod
     def annotate(self, sentences: Sentences) -> tuple[Spans, Floats]:

@@ -10,14 +10,21 @@ from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ONNX_FILE
 
-BUILT_IN = ("ner", "pos", "entities")
+BUILT_IN = ("ner", "pos", "entities")  # each is a file in tagbeam/models
+PII, RULES_ALONE = "pii", "rules"  # these are put together when they are loaded
+PEOPLE_MODEL = "ner"  # of pii
+BUILT_IN_NAMES = (*BUILT_IN, PII, RULES_ALONE)
+
+
+def warn_of_namesake(built_in: str) -> None:
+    if Path(built_in, ONNX_FILE).exists():
+        logging.getLogger("tagbeam").warning(f"Using the built-in {built_in}. For the folder here, say ./{built_in}.")
 
 
 def locate_model(model: str | Path) -> Location:
     """A built-in name wins over a folder of that name."""
     if model in BUILT_IN:
-        if Path(model, ONNX_FILE).exists():
-            logging.getLogger("tagbeam").warning(f"Using the built-in {model}. For the folder here, say ./{model}.")
+        warn_of_namesake(str(model))
         return Location.parse(Path(tagbeam.__file__).parent / "models" / f"{model}.onnx")
     place = Location.parse(model)
     for candidate in (place, place / ONNX_FILE):
@@ -25,9 +32,11 @@ def locate_model(model: str | Path) -> Location:
             return candidate
     if (place / "model.json").is_file():
         raise TagbeamError(f"{model} has no {ONNX_FILE}. Make it with: tagbeam export {model} {model}/{ONNX_FILE}")
+    if model in BUILT_IN_NAMES:
+        raise TagbeamError(f"{model} is no trained model, and serves only for labelling.")
     raise TagbeamError(
-        f"There is no model {str(model)!r}. Give a built-in name ({', '.join(BUILT_IN)}), a .onnx file or a model "
-        "folder whose training has finished."
+        f"There is no model {str(model)!r}. Give a built-in name ({', '.join((*BUILT_IN, PII))}), a .onnx file or "
+        "a model folder whose training has finished."
     )
 
 

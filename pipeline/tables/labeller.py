@@ -1,19 +1,27 @@
-"""The one labeller: a column of text or tokens in, columns of spans out."""
+"""The one labeller: columns of text or tokens in, columns of spans out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from tagbeam.pipeline.annotators.annotator import Annotator
+from tagbeam.pipeline.annotators.marker import Marker
+from tagbeam.pipeline.annotators.marks import Marks
 from tagbeam.pipeline.system.processes import Processes
-from tagbeam.pipeline.text.splitting import Tokens, split_rows
-from tagbeam.pipeline.text.text_column import DEPTHS, as_text
+from tagbeam.pipeline.tables.options import TableOptions
+from tagbeam.pipeline.tables.span_columns import SpanColumns
+from tagbeam.pipeline.tables.text_rows import TextRows
+from tagbeam.pipeline.text.text_column import list_offsets
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.model_info import TokenizerSettings
-from tagbeam.schemas.output import SPAN, TOKEN, InputKind
-from tagbeam.schemas.ragged import Ints
+from tagbeam.schemas.output import InputKind, added_fields
+from tagbeam.schemas.ragged import Bools, Ints
+
+if TYPE_CHECKING:
+    from tagbeam.pipeline.tables.redaction import Redaction
 
 _BYTES_PER_TOKEN = 4  # on the low side, so that a batch rarely needs two runs of the graph
 _LEAST_BYTES_FOR_A_PROCESS = 200_000
@@ -32,7 +40,7 @@ class Labelled:
         return Labelled([column[part] for column in self.columns], self.row_tokens[part], self.row_spans[part], faults)
 
 
-def check_tokenizers(models: Iterable[Annotator], kind: InputKind, tags: bool) -> None:
+def check_tokenizers(models: Iterable[Annotator | Marker], kind: InputKind, tags: bool) -> None:
     if tags and kind in ("text", "texts") and len({model.tokenizer for model in models}) > 1:
         raise TagbeamError(
             "--tags writes one list of tokens, and these models tokenize differently. Run them in separate jobs."
@@ -43,65 +51,107 @@ def check_tokenizers(models: Iterable[Annotator], kind: InputKind, tags: bool) -
 class Labeller:
     """Safe to call from many threads."""
 
-    models: Mapping[str, Annotator]
-    kind: InputKind
-    tags: bool = False
-    min_score: float = 0.0
+    markers: Mapping[str, Marker]  # by the name of the output column
+    kinds: Mapping[str, InputKind]  # of the columns to label
+    options: TableOptions
     processes: Processes | None = None  # where large batches go
+
+    def __post_init__(self) -> None:
+        for kind in self.kinds.values():
+            check_tokenizers(self.markers.values(), kind, self.options.tags)
+        if wanted := self.options.wanted:
+            known = sorted({label for marker in self.markers.values() for label in marker.labels})
+            if unknown := [label for label in wanted if label not in known]:
+                raise TagbeamError(f"--labels names {unknown[0]!r}, and the labels are {', '.join(known[:50])}.")
+        if self.options.redact:
+            for name, marker in self.markers.items():
+                if marker.tag_set.task == "tokens" and not wanted:
+                    raise TagbeamError(
+                        f"{name} labels every token, so --redact would remove all. Choose with --labels."
+                    )
 
     @property
     def batch_bytes(self) -> int:
         """How much text one call should get."""
-        return _BYTES_PER_TOKEN * min(model.batch_tokens for model in self.models.values())
+        return _BYTES_PER_TOKEN * min(marker.batch_tokens for marker in self.markers.values())
 
-    def label(self, rows: pa.Array) -> Labelled:
-        """Label an array made by `text_column.as_binary`."""
-        if self.processes and rows.nbytes > _LEAST_BYTES_FOR_A_PROCESS:
+    @property
+    def ids(self) -> bool:
+        """Whether spans have the ids of their rules."""
+        return self._ids is not None
+
+    @property
+    def fields(self) -> list[pa.Field]:
+        return added_fields(list(self.markers), self.kinds, self.options.tags, self.ids, self.options.redact)
+
+    def label(self, columns: Sequence[pa.Array]) -> Labelled:
+        """Label arrays made by `text_column.as_binary`, one for each of `kinds`."""
+        if self.processes and sum(rows.nbytes for rows in columns) > _LEAST_BYTES_FOR_A_PROCESS:
             # A slice would be pickled with all that it was cut from.
-            return self.processes.call(replace(self, processes=None).label, pa.concat_arrays([rows]))
-        rows, faults = as_text(rows, DEPTHS[self.kind])
-        missing = rows.is_null() if rows.null_count else None
-        tokenized = self._tokenize(rows)
+            return self.processes.call(replace(self, processes=None).label, [pa.concat_arrays([c]) for c in columns])
+        texts = self._texts(columns)
+        if self.options.redact:
+            parts = [self._describe(rows, placed) for rows, placed in self._redaction.apply(texts)]
+        else:
+            parts = list(map(self._describe, texts))
+        faults = {  # a row that is bad in several columns is listed for the first
+            row: f"in {name!r}, {cause}" if len(texts) > 1 else cause
+            for name, text in reversed(list(zip(self.kinds, texts, strict=True)))
+            for row, cause in text.faults.items()
+        }
+        added, span_counts = zip(*parts, strict=True)
+        token_counts = np.sum(list(map(self._row_tokens, texts)), 0)
+        return Labelled([column for own in added for column in own], token_counts, np.sum(span_counts, 0), faults)
 
-        def by_row(items: pa.Array, offsets: Ints) -> pa.Array:
-            return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=missing)
+    def count_tokens(self, columns: Sequence[pa.Array]) -> int:
+        return sum(int(self._row_tokens(text).sum()) for text in self._texts(columns))
 
-        span_columns, tag_columns, row_spans = [], [], np.zeros(len(rows), np.int64)
-        for model in self.models.values():
-            tokens, tag_set = tokenized[model.tokenizer], model.tag_set
-            spans, scores = model.annotate(tokens.sentences)
-            unfiltered = spans
-            if self.min_score:
-                likely = scores.astype(np.float64) >= self.min_score
-                spans, scores = spans[likely], scores[likely]
+    def _texts(self, columns: Sequence[pa.Array]) -> list[TextRows]:
+        return [TextRows.of(rows, kind) for rows, kind in zip(columns, self.kinds.values(), strict=True)]
 
-            offsets = np.searchsorted(spans.starts, tokens.row_offsets)
-            row_spans += np.diff(offsets)
-            labels = pa.array(tag_set.labels, pa.string()).take(spans.labels)
-            places = _places(tokens, spans.starts, spans.ends, offsets)
-            span_columns.append(by_row(pa.StructArray.from_arrays([labels, *places, scores], type=SPAN), offsets))
-            if self.tags:
-                shown = tag_set.public.tag(unfiltered if tag_set.task == "tokens" else spans, tokens.row_offsets[-1])
-                tag_columns.append(by_row(pa.array(tag_set.public.names).take(shown), tokens.row_offsets))
+    def _row_tokens(self, text: TextRows) -> Ints:
+        return np.diff(text.passage(next(iter(self.markers.values())).tokenizer).tokens.row_offsets)
 
-        tokens = next(iter(tokenized.values()))
-        if self.tags:
-            each = np.arange(tokens.row_offsets[-1])
-            fields = [*_places(tokens, each, each + 1, tokens.row_offsets), tokens.sentence_numbers().astype(np.int32)]
-            tag_columns.insert(0, by_row(pa.StructArray.from_arrays(fields, type=TOKEN), tokens.row_offsets))
-        return Labelled(span_columns + tag_columns, np.diff(tokens.row_offsets), row_spans, faults)
+    @cached_property
+    def _ids(self) -> pa.Array | None:
+        """An id may say who was meant, so redacted text has none."""
+        rules = next((marker.rules for marker in self.markers.values() if marker.rules), None)
+        return rules.ids if rules and not self.options.redact else None
 
-    def count_tokens(self, rows: pa.Array) -> int:
-        return int(next(iter(self._tokenize(as_text(rows, DEPTHS[self.kind])[0]).values())).row_offsets[-1])
+    @cached_property
+    def _redaction(self) -> "Redaction":
+        from tagbeam.pipeline.tables.redaction import Redaction
 
-    def _tokenize(self, rows: pa.Array) -> Mapping[TokenizerSettings, Tokens]:
-        """Models that tokenize alike share the work."""
-        wanted = list(dict.fromkeys(model.tokenizer for model in self.models.values()))
-        if self.kind in ("tokens", "document"):
-            return dict.fromkeys(wanted, split_rows(rows, self.kind, wanted[0]))
-        return {settings: split_rows(rows, self.kind, settings) for settings in wanted}
+        options = self.options
+        return Redaction(list(self.markers.values()), options.wanted, options.min_score, options.numbered)
 
+    def _describe(self, text: TextRows, placeholders: Sequence[Marks] | None = None) -> tuple[list[pa.Array], Ints]:
+        """One column's results, and each row's count of spans. In redacted text, the spans are the placeholders."""
+        span_columns, tag_columns, tags, min_score = [], [], self.options.tags, self.options.min_score
+        for at, marker in enumerate(self.markers.values()):
+            passage, wanted = text.passage(marker.tokenizer), self._wanted(marker)
+            columns = SpanColumns(passage, text.missing, self._ids)
+            if marker.is_plain and placeholders is None:
+                every, scores = marker.spans(passage.tokens)
+                spans = every
+                if min_score or wanted is not None:
+                    kept = (scores.astype(np.float64) >= min_score) & (wanted is None or wanted[every.labels])
+                    spans, scores = every[kept], scores[kept]
+                span_columns.append(columns.of_spans(spans, scores, marker.labels))
+                if tags:  # parts of speech have no tag for "none"
+                    tag_columns.append(
+                        columns.tags(every if marker.tag_set.task == "tokens" else spans, marker.tag_set)
+                    )
+            else:
+                marks = passage.fitted(placeholders[at]) if placeholders else marker.marks(passage, min_score)
+                marks = marks if wanted is None else marks[wanted[marks.labels]]
+                span_columns.append(columns.of_marks(marks, marker.labels))
+                if tags:
+                    tag_columns.append(columns.tags(passage.spans(marks), marker.span_tags))
+        counts = np.sum([np.diff(list_offsets(column)) for column in span_columns], 0)
+        return [text.rows] * bool(placeholders) + span_columns + (
+            [columns.tokens(), *tag_columns] if tags else []
+        ), counts
 
-def _places(tokens: Tokens, starts: Ints, ends: Ints, row_offsets: Ints) -> list[pa.Array | Ints]:
-    texts, starts, ends = tokens.locate(starts, ends, np.diff(row_offsets))
-    return [texts, starts.astype(np.int32), ends.astype(np.int32)]
+    def _wanted(self, marker: Marker) -> Bools | None:
+        return None if self.options.wanted is None else np.isin(marker.labels, self.options.wanted)

@@ -5,13 +5,16 @@ import os
 import sys
 from argparse import Namespace
 
+import pyarrow as pa
 from rich.console import Console
 from rich.text import Text
 
-from tagbeam.api.model import load
+from tagbeam.pipeline.tables.loaded_models import LoadedModels
+from tagbeam.pipeline.tables.options import TableOptions
+from tagbeam.pipeline.tables.whole_table import label_table
 from tagbeam.pipeline.text.text_column import MAX_ROW_BYTES
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.terminal import printable
+from tagbeam.terminal import printable, show
 
 _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
 
@@ -21,10 +24,20 @@ def tag(arguments: Namespace) -> None:
     text = _decode(sys.stdin.buffer.read(MAX_ROW_BYTES + 1) if given == "-" else os.fsencode(given))
     if given == "-":
         text = text.replace("\r\n", "\n").rstrip("\n")
-    model = load(arguments.model, device="cpu", workers=1)
+    names = ("labels", "rules", "redact", "numbered", "phone_region")
+    marking = {name: value for name, value in vars(arguments).items() if name in names}
+    options = TableOptions(models=arguments.model, keep=[], device="cpu", workers=1, **marking)
+    loaded = LoadedModels.load(options)
+    [marker] = loaded.markers.values()
+    *redacted, spans = (
+        column[0].as_py() for column in label_table(loaded, pa.table({"text": [text]}), options)[0].columns
+    )
+    if redacted:
+        show(redacted[0])
+        return
     shown, reached = Text(), 0
-    for span in model.label(text):
-        colour = _COLOURS[model.labels.index(span["label"]) % len(_COLOURS)]
+    for span in spans:
+        colour = _COLOURS[marker.labels.index(span["label"]) % len(_COLOURS)]
         shown.append(printable(text[reached : span["start"]]))
         shown.append(f"[{printable(span['text'])} ", colour).append(printable(span["label"]), f"bold {colour}")
         shown.append("]", colour)

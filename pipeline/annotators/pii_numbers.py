@@ -1,0 +1,187 @@
+"""Payment cards, social security numbers and phone numbers, which all lie in runs of seven digits or more."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import phonenumbers
+from stdnum import luhn
+from stdnum.us import ssn
+
+from tagbeam.pipeline.annotators.pii_patterns import GUESS, SURE, Hit, after, before, scan
+from tagbeam.schemas.errors import TagbeamError
+
+RUN = r"(?:\(?\+ ?)?\(?\d(?:[ ().\-/\r\n]{0,3}\d){6,}"
+
+_GAP = r"(?:[-.]|\s{1,2}| - )"
+# Longest first, as they are written. The first 16 digits of a 19-digit card may pass the check as well.
+_CARD_GROUPS = ("4 4 4 4 3", "4 4 4 4", "4 6 4,5", "4 4 4 1,4", "4 4 4", "6 13", "8 8", "12,19")
+_CARDS = [re.compile(_GAP.join(rf"\d{{{size}}}" for size in groups.split()) + r"(?!\d)") for groups in _CARD_GROUPS]
+_ISSUERS = re.compile(
+    r"4\d{12}(\d{3}){0,2}|3\d{13,18}|(5[1-5]|2[2-7]|8[12])\d{14}|(5[06-9]|6\d)\d{10,17}|(1800|2131)\d{11}"
+)
+_CARD_WORDS = re.compile(r"\b(cards?|cc|visa|mastercard|maestro|amex|credit|debit)\b", re.IGNORECASE)
+
+_SSN = re.compile(r"(?<![\d-])\d{3}([- ]?)\d\d\1\d{4}(?!-?\d)")
+_SSN_WORDS = re.compile(r"\b(ssn|ss ?#|social security)", re.IGNORECASE)
+
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:1[5-9]|20)\d\d"
+_DATE = rf"{_DAY}([-./]){_DAY}\1(?:{_YEAR}|\d\d)|{_YEAR}([-./]){_DAY}\2{_DAY}|{_DAY}[./]{_YEAR}|{_YEAR}[-/]{_YEAR}"
+_DATES = re.compile(rf"(?<![\d+])(?<!\d[./])(?<!\b\d\d-)(?:{_DATE})(?![./]?\d|-\d\d(?!\d|[./]))")
+_BLOCK = re.compile(r"(?:\(?\+ ?)?\(?\d(?:[^\s/]*\d)?")
+_EXTENSION = re.compile(r",? ?(?:x|ext\.? ?|extension )\d{1,6}\b", re.IGNORECASE)
+_NORTH_AMERICAN = re.compile(r"(?:(?:\+|00)?1[-. ]?)?(?:\(\d{3}\)[- ]?\d{3}[-. ]|\d{3}([-.])\d{3}\1)\d{4}")
+_PHONE_WORDS = re.compile(
+    r"phone|\b(tel|tele?fon\w*|tlf|ph|mob|mobile?|movil|handy|cell|fax|call\w*|dial|ring|sms|text|whatsapp|messages?"
+    r"|contact|reach|hotline|desk|office|landline)(?![a-z])",
+    re.IGNORECASE,
+)
+_OTHER_NUMBER = re.compile(
+    r"(\b(is[bs]n(-1[03])?|doi|oclc|pp|order|invoice|ticket|case|ref|id|serial|patent|version)\b\W*(no|number)?\W*|[$#]|\d,)$",
+    re.IGNORECASE,
+)
+_GROUPED = re.compile(r"(\(\d{2,5}\) ?)?\d{2,8}([- /]\d{2,8})+|\(\d{2,5}\) ?\d{5,8}|\d{2,4}(\.\d\d){3,4}|0[1-9]\d{7,9}")
+_AMOUNT = re.compile(
+    rf"\d\d?( \d{{3}})+|[\d ]+ 000|\d+0[-/]\d+0|{_YEAR}([-/ ]\d{{2,4}})+|(\d\d\d?[- /])+{_YEAR}"
+    r"|[1-9]\d\d?([- /]\d\d\d?)?([- /]\d\d){3,}|\d{5}-\d{3,4}"
+)
+_MOST_DIGITS = 18  # E.164 has 15, and a prefix may come first
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+def cards(text: str) -> Iterator[Hit]:
+    for start, end in scan(r"\d{4}(?:[-.\s]{0,3}\d){8,}", text):
+        reached = 0
+        for group in re.compile(r"(?<!\d)\d{4}").finditer(text, start, end):
+            if group.start() >= reached and (hit := _card_at(text, group.start())):
+                reached = hit[1]
+                yield hit
+
+
+def _card_at(text: str, start: int) -> Hit | None:
+    for shape in _CARDS:
+        if match := shape.match(text, start):
+            digits, lead = _digits(match[0]), before(text, start, 32)
+            if len(set(digits)) == 1 or re.search(r"\d\.$", lead) or after(text, match.end(), 1).isalpha():
+                continue
+            issued, named = _ISSUERS.fullmatch(digits), _CARD_WORDS.search(lead)
+            is_time = len(digits) == 13 and digits[0] == "1"
+            if (issued or (named and not is_time)) and luhn.is_valid(digits):
+                return start, match.end(), "CARD", SURE
+            if issued and named and len(digits) == 16:  # a slip in one digit leaves the rest as private
+                return start, match.end(), "CARD", GUESS
+    return None
+
+
+def social_security_numbers(text: str) -> Iterator[Hit]:
+    for start, _ in scan(r"\b\d{3}[- ]?\d\d[- ]?\d{4}\b", text):
+        if match := _SSN.match(text, start):
+            if match[1] == "-" and ssn.is_valid(match[0]):
+                yield start, match.end(), "SSN", SURE
+            elif _SSN_WORDS.search(before(text, start, 40)):
+                yield start, match.end(), "SSN", GUESS
+
+
+def _stretches(text: str) -> Iterator[list[re.Match[str]]]:
+    """Each run's blocks between spaces, up to any date. A block that is part of a word is left out."""
+    for start, end in scan(RUN, text):
+        edges = [start, *(edge for date in _DATES.finditer(text, start, end) for edge in date.span()), end]
+        for first, last in zip(edges[::2], edges[1::2], strict=True):
+            blocks = list(_BLOCK.finditer(text, first, last))
+            lead = before(text, first, 12)
+            if blocks and text[first].isdigit() and lead[-1:].isalpha() and not _PHONE_WORDS.search(lead):
+                del blocks[0]
+            if blocks and after(text, last, 1).isalpha() and not _EXTENSION.match(text, last):
+                del blocks[-1]
+            if blocks:
+                yield blocks
+
+
+def _phone(text: str, start: int, end: int, score: float) -> Hit:
+    extension = _EXTENSION.match(text, end)
+    start += text[start] == "(" and ")" not in text[start:end]
+    return start, extension.end() if extension else end, "PHONE", score
+
+
+def guessed_phones(text: str) -> Iterator[Hit]:
+    """Numbers of other regions, written without +: beside a word such as `call`, or grouped as phones are."""
+    for blocks in _stretches(text):
+        start, end = blocks[0].start(), blocks[-1].end()
+        written, lead = text[start:end], before(text, start, 40)
+        count = len(_digits(written))
+        if count < 7 or _OTHER_NUMBER.search(lead) or re.fullmatch(r"\(?\d+\.\d+|\d\d?([ .]\d{3})+", written):
+            continue
+        named = _PHONE_WORDS.search(lead) or _PHONE_WORDS.search(after(text, end, 12))
+        bare = written.removeprefix("(") if ")" not in written else written
+        if (
+            count <= 2 * _MOST_DIGITS
+            if named
+            else count <= 13 and _GROUPED.fullmatch(bare) and not _AMOUNT.fullmatch(bare)
+        ):
+            yield _phone(text, start, end, GUESS)
+
+
+class Phones:
+    """Numbers with a country code, and those that the numbering plan of one region allows."""
+
+    def __init__(self, region: str) -> None:
+        if not (plan := phonenumbers.PhoneMetadata.metadata_for_region(region)):
+            raise TagbeamError(f"--phone-region takes a country's two letters, such as US or DE, and not {region!r}.")
+        example = phonenumbers.example_number(region)
+        assert example and plan.general_desc
+        usual = _digits(phonenumbers.format_number(example, phonenumbers.PhoneNumberFormat.NATIONAL))
+        prefix, lengths = plan.national_prefix or "", plan.general_desc.possible_length
+        self._region, self._trunk = region, prefix if usual.startswith(prefix) else ""
+        self._lengths = {length + extra for length in lengths for extra in (0, len(prefix)) if length + extra >= 7}
+
+    def __call__(self, text: str) -> Iterator[Hit]:
+        for blocks in _stretches(text):
+            sizes, at = [len(_digits(block[0])) for block in blocks], 0
+            while at < len(blocks):
+                windows, count = [], 0
+                for last in range(at, len(blocks)):
+                    if (count := count + sizes[last]) > _MOST_DIGITS:
+                        break
+                    if count >= 7:
+                        written = text[blocks[at].start() : blocks[last].end()]
+                        windows.append((self._fit(written, count, alone=at == 0 and last == len(blocks) - 1), last))
+                fit, last = max(windows, default=(0, at))
+                if fit:
+                    yield _phone(text, blocks[at].start(), blocks[last].end(), SURE if fit == _VALID else GUESS)
+                at = (last if fit else at) + 1
+
+    def _fit(self, written: str, count: int, alone: bool) -> int:
+        """How well this would do as a phone number; 0 if not at all."""
+        bare = written.lstrip("(")
+        if bare.startswith("+"):
+            is_amount = re.fullmatch(r"\+ ?\d+\.\d{1,6}|\+ ?\d{1,3}([ .]\d{3})*[ .]000|\+ ?\d{1,8}", bare)
+            return 0 if is_amount else _in_plan(bare, None)[0] or int(count <= 15)
+        if bare.startswith("00") and _in_plan("+" + bare[2:], None)[0] == _VALID:
+            return _VALID
+        if count in self._lengths and bare.startswith(self._trunk) and not re.fullmatch(r"\d+\.\d+", bare):
+            groups = list(map(len, re.findall(r"\d+", bare)))
+            if alone or self._trunk or len(groups) == 1 or groups[-1] <= 4:
+                fit, usual = _in_plan(bare, self._region)
+                # Among other numbers, and with no leading 0 to show where it starts, only its grouping tells.
+                if fit == _VALID and (self._trunk or len(groups) == 1 or groups[-len(usual) :] == usual):
+                    return _VALID
+        return _POSSIBLE if _NORTH_AMERICAN.fullmatch(written) or _NORTH_AMERICAN.fullmatch(bare) else 0
+
+
+_POSSIBLE, _VALID = 2, 3
+
+
+@lru_cache(10_000)
+def _in_plan(written: str, region: str | None) -> tuple[int, list[int]]:
+    """Whether the number is valid, only of a possible length, or neither; and the sizes of its usual groups."""
+    try:
+        number = phonenumbers.parse("+" * written.startswith("+") + _digits(written.replace("(0)", "")), region)
+    except phonenumbers.NumberParseException:
+        return 0, []
+    if not phonenumbers.is_valid_number(number):
+        return _POSSIBLE * phonenumbers.is_possible_number(number), []
+    usual = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+    return _VALID, list(map(len, re.findall(r"\d+", usual)))
