@@ -4,6 +4,10 @@ import json
 from argparse import Namespace
 
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
+from tagbeam.pipeline.system.storage import Location
+from tagbeam.report.markup import is_someone_elses
+from tagbeam.report.mistakes_page import render_mistakes
+from tagbeam.schemas.errors import TagbeamError
 from tagbeam.terminal import say, show, table
 from tagbeam.training.data.options import Say
 from tagbeam.training.data.reader import Reader
@@ -18,12 +22,19 @@ def reader_for(arguments: Namespace, tell: Say) -> Reader:
 
 
 def evaluate(arguments: Namespace) -> None:
+    if arguments.html and is_someone_elses(Location.parse(arguments.html)):
+        raise TagbeamError(f"tagbeam did not write {arguments.html}. Name another file with --html.")
     model = OnnxModel.load(arguments.model, arguments.device)
     reader = reader_for(arguments, say)
-    scores = evaluation.evaluate(model, reader.corpus(arguments.file, model.tokenizer))
+    trial = evaluation.try_model(model, reader.corpus(arguments.file, model.tokenizer))
+    scores = trial.scores()
     if unknown := [label for label in scores.by_label if label not in model.tag_set.labels]:
         say(f"The model has no {', '.join(unknown)}. These count as misses.")
     _print(scores, arguments.json)
+    if arguments.html:
+        page = render_mistakes(trial, f"{arguments.model} on {arguments.file.name}")
+        Location.parse(arguments.html).write(page.encode())
+        say(f"Wrote {arguments.html}")
 
 
 def score(arguments: Namespace) -> None:

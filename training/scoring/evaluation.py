@@ -1,10 +1,11 @@
 """Score an exported model on a corpus, or a file of gold and predicted tags."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
+from tagbeam.pipeline.annotators.annotator import Annotator
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Bools, Floats, Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet, Task
@@ -17,12 +18,15 @@ class Gold:
     """A corpus as a model with these tags is asked about it: long sentences are cut, as in labelling."""
 
     def __init__(self, corpus: Corpus, tag_set: TagSet) -> None:
+        self.corpus = corpus
         self.sentences = corpus.cut_sentences()
         self.tag_set = tag_set
         self.spans, self.labels = corpus.spans(tag_set)
 
     def score(self, tags: Ints) -> Scores:
-        found = self.tag_set.spans(tags, self.sentences.offsets)
+        return self.score_spans(self.tag_set.spans(tags, self.sentences.offsets))
+
+    def score_spans(self, found: Spans) -> Scores:
         return score_spans(
             self.tag_set.task, self.spans, found, self.labels, self._iob2(found) == self._iob2(self.spans)
         )
@@ -37,7 +41,23 @@ class Gold:
         return numbered.tag(spans, len(self.sentences.tokens))
 
 
-def evaluate(model: TaggingAnnotator, corpus: Corpus) -> Scores:
+@dataclass(frozen=True)
+class Trial:
+    """What a model found in a corpus."""
+
+    gold: Gold
+    found: Spans
+    probabilities: Floats
+
+    def scores(self) -> Scores:
+        return self.gold.score_spans(self.found)
+
+
+def evaluate(model: Annotator, corpus: Corpus) -> Scores:
+    return try_model(model, corpus).scores()
+
+
+def try_model(model: Annotator, corpus: Corpus) -> Trial:
     gold = Gold(corpus, model.tag_set)
     ours, theirs = model.tag_set, corpus.written_tags(model.tag_set.task)[0]
     known = set(theirs.names) <= set(ours.names) if ours.task == "errors" else set(theirs.labels) & set(ours.labels)
@@ -47,7 +67,7 @@ def evaluate(model: TaggingAnnotator, corpus: Corpus) -> Scores:
             f"({', '.join(ours.public.names[:6])}). "
             "If the wrong column was read, choose another with --tag-column."
         )
-    return gold.score(model.predict(gold.sentences).tags)
+    return Trial(gold, *model.annotate(gold.sentences))
 
 
 def score_file(path: Path, encoding: str = "utf-8", task: Task | None = None, error_tag: str | None = None) -> Scores:

@@ -1,4 +1,4 @@
-"""The options of check, evaluate and score, and those for reading labelled files."""
+"""The options of check, evaluate, score and uncertain, and those for reading labelled files."""
 
 import argparse
 from pathlib import Path
@@ -20,6 +20,10 @@ def add_commands(command: AddCommand) -> None:
     evaluate.add_argument("file", type=Path, metavar="FILE")
     add_reading(evaluate)
     add_device(evaluate)
+    evaluate.add_argument(
+        "--html", nargs="?", const="mistakes.html", metavar="FILE",
+        help="write a page with each mistake in its sentence (default: mistakes.html)",
+    )  # fmt: skip
 
     score = command("score", "scores:score", "score a file whose last two columns are gold and predicted tags")
     score.add_argument("file", type=Path, metavar="FILE")
@@ -27,6 +31,23 @@ def add_commands(command: AddCommand) -> None:
     add_task(score)
     for scoring in (evaluate, score):
         scoring.add_argument("--json", action="store_true", help="print one JSON object")
+
+    add = command(
+        "uncertain", "uncertain:uncertain", "pick the labelled rows that are most worth correcting"
+    ).add_argument
+    add("output", metavar="OUTPUT", help="an output folder of `tagbeam label` that kept the text")
+    add("--out", metavar="FILE", help="the file to import (default: uncertain.json, or .jsonl for doccano)")
+    add("--tool", choices=("label-studio", "doccano"), default="label-studio", help="default: label-studio")
+    add("--rows", type=int, default=200, metavar="N", help="how many to pick (default: 200)")
+    add("--spans", metavar="COLUMN", help="which spans, if the job had several models or columns")
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a labelled file whose texts are not picked again",
+    )
+    add("--overwrite", action="store_true", help="replace the file in --out")
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
