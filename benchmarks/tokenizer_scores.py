@@ -1,32 +1,86 @@
-"""Token and sentence F1 on the paragraphs of UD English EWT: python -m benchmarks.tokenizer_scores [SPLIT]"""
+"""Token and sentence F1 on raw text in each language: python -m benchmarks.tokenizer_scores [SPLIT]"""
 
+import itertools
 import sys
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.corpora import Paragraph, corpus_file, f1, paragraphs
+from benchmarks.corpora import corpus_file, f1, paragraphs
 from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.ragged import owners
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
+from tagbeam.terminal import table
+from tagbeam.training.data.text_files import read_lines
+
+ENGLISH = "ud-en-ewt"
+OTHERS = [
+    *("ud-de-gsd", "ud-nl-lassysmall", "ud-es-gsd", "ud-pt-bosque", "ud-it-markit", "ud-ru-gsd"),
+    *("uner-sv-talbanken", "uner-da-ddt", "uner-hr-set", "uner-sr-set", "uner-sk-snk"),
+]
+UNSPACED = ["ud-zh-gsdsimp", "ud-ja-gsd"]  # their words are not our tokens, so only sentences are scored
+_SENTENCES_IN_A_ROW = 5
 
 
-def gold_and_found(gold: list[Paragraph]) -> dict[str, tuple[set, set]]:
-    tokens = tokenize(pa.array([paragraph.text for paragraph in gold]), TokenizerSettings())
+@dataclass
+class Row:
+    text: str = ""
+    tokens: list[tuple[int, int]] = field(default_factory=list)
+    sentences: list[tuple[int, int]] = field(default_factory=list)
+
+
+def rows_of(corpus: str, split: str) -> list[Row]:
+    """Sentences joined five at a time. A contraction such as `zum` is one token, as it is written."""
+    rows: list[Row] = []
+    place = last_part = 0
+    for line in read_lines(corpus_file(corpus, split), "utf-8"):
+        number, word, *_ = [*line.split("\t"), ""]
+        if line.startswith("# text = "):
+            if not rows or len(rows[-1].sentences) == _SENTENCES_IN_A_ROW:
+                rows.append(Row())
+            row, last_part = rows[-1], 0
+            row.text += " " * (bool(row.text) and corpus not in UNSPACED)
+            place = len(row.text)
+            row.text += line.removeprefix("# text = ")
+            row.sentences.append((place, len(row.text)))
+        elif number.replace("-", "").isdigit() and int(number.split("-")[0]) > last_part:
+            last_part, start = int(number.split("-")[-1]), row.text.find(word, place)
+            if start >= 0:
+                place = start + len(word)
+                row.tokens.append((start, place))
+    return rows
+
+
+def gold_and_found(gold: list, settings: TokenizerSettings) -> dict[str, tuple[set, set]]:
+    tokens = tokenize(pa.array([row.text for row in gold]), settings)
     runs = {"tokens": np.arange(len(tokens.starts) + 1), "sentences": tokens.sentences.offsets}
     pairs = {}
     for name, offsets in runs.items():
         per_row = np.diff(np.searchsorted(offsets, tokens.row_offsets))
         _, starts, ends = tokens.locate(offsets[:-1], offsets[1:], per_row)
-        expected = {(row, *span) for row, paragraph in enumerate(gold) for span in getattr(paragraph, name)}
+        expected = {(number, *span) for number, row in enumerate(gold) for span in getattr(row, name)}
         pairs[name] = expected, set(zip(owners(per_row).tolist(), starts.tolist(), ends.tolist(), strict=True))
     return pairs
 
 
-def scores(split: str) -> dict[str, float]:
-    return {name: f1(*pair) for name, pair in gold_and_found(paragraphs(corpus_file("ud-en-ewt", split))).items()}
+def scores(split: str, corpus: str = ENGLISH, settings: TokenizerSettings | None = None) -> dict[str, float]:
+    gold = paragraphs(corpus_file(corpus, split)) if corpus == ENGLISH else rows_of(corpus, split)
+    pairs = gold_and_found(gold, settings or TokenizerSettings())
+    return {name: f1(*pair) for name, pair in pairs.items() if name == "sentences" or corpus not in UNSPACED}
+
+
+def main(split: str = "test") -> None:
+    """With the defaults, and with the English rules alone, as in a model that was stored without the others."""
+    variants = {"": TokenizerSettings(), ", English rules": TokenizerSettings.from_json({})}
+    header = [name + variant for variant, name in itertools.product(variants, ("tokens", "sentences"))]
+    rows = []
+    for corpus in (ENGLISH, *OTHERS, *UNSPACED):
+        found = [scores(split, corpus, settings) for settings in variants.values()]
+        cells = [f"{each[name]:.1f}" if name in each else "" for each in found for name in ("tokens", "sentences")]
+        rows.append([corpus, *cells])
+    print(table([["corpus", *header], *rows]))
 
 
 if __name__ == "__main__":
-    for name, score in scores(sys.argv[1] if len(sys.argv) > 1 else "test").items():
-        print(f"{name}: F1 {score:.2f}")
+    main(*sys.argv[1:2])

@@ -117,6 +117,15 @@ def string_bytes(strings: pa.Array) -> tuple[NDArray[np.uint8], Ints]:
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
+def character_starts(data: NDArray[np.uint8]) -> Ints:
+    """Where each character of UTF-8 starts, and then where the last one ends.
+
+    >>> character_starts(np.frombuffer("née".encode(), np.uint8))
+    array([0, 1, 3, 4])
+    """
+    return np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
+
+
 def as_strings(data: NDArray[np.uint8], offsets: Ints) -> pa.Array:
     """The inverse of `string_bytes`; it does not copy `data`."""
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))

@@ -1,10 +1,10 @@
 """How a model wants raw text split. Each model carries its own settings."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-# A model whose description lacks one of these was trained without it. Every new setting belongs here.
-_OFF_UNLESS_STORED = ("split_unspaced", "split_elisions", "many_languages", "clean_text")
+# A model whose description lacks one of these was trained with it off. Every new setting belongs here.
+_LATER = ("split_unspaced", "split_elisions", "split_foreign_hyphens", "many_languages", "clean_text", "spans_in_code")
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,16 @@ class TokenizerSettings:
     split_abbreviations: bool = False  # Dr .
     split_unspaced: bool = True  # 杭 州
     split_elisions: bool = True  # l' Espagne
+    split_foreign_hyphens: bool = False  # Baden - Württemberg, where the words around are not English
     many_languages: bool = True  # the abbreviations, ordinals and endings of languages other than English
     clean_text: bool = True  # markup, escapes and invisible marks are read as a person would read them
+    spans_in_code: bool = False  # whether a model of spans may find them in program code
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "TokenizerSettings":
-        return cls(**dict.fromkeys(_OFF_UNLESS_STORED, False) | stored)
+        return cls(**dict.fromkeys(_LATER, False) | stored)
+
+    def digested(self) -> str:
+        """What identifies a training run: the first settings, and later ones only where they are on."""
+        shown = (f"{name}={value}" for name, value in asdict(self).items() if value or name not in _LATER)
+        return f"TokenizerSettings({', '.join(shown)})"

@@ -13,19 +13,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tagbeam.schemas.model_input import ASCII_FORMS
-from tagbeam.schemas.ragged import Ints, as_strings, offsets_of, string_bytes
+from tagbeam.schemas.ragged import Ints, as_strings, character_starts, offsets_of, string_bytes
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 CASELESS, ACCENT, JOINER, SYMBOL, STOP, LONG_DASH, ELLIPSIS, PARAGRAPH = "\x03\x04\x05\x06\x07\x0e\x0f\x0c"
 # Scripts without spaces: a letter that stands alone, katakana, and Thai or Lao vowels before and after a consonant.
 SYLLABLE, KATAKANA, VOWEL_BEFORE, VOWEL_AFTER = "\x10\x11\x12\x13"
 
 _UNSPACED = {
-    VOWEL_BEFORE: "[\u0e40-\u0e44\u0ec0-\u0ec4]",
-    VOWEL_AFTER: "[\u0e30\u0e32\u0e33\u0e45\u0eb0\u0eb2\u0eb3]",
-    KATAKANA: "[\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f]",
-    SYLLABLE: "[\u0e01-\u0e2f\u0e46\u0e81-\u0eaf\u0ec6\u3005-\u3007\u3041-\u3096\u309d-\u309f"
-    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]",
+    VOWEL_BEFORE: "\u0e40-\u0e44\u0ec0-\u0ec4",
+    VOWEL_AFTER: "\u0e30\u0e32\u0e33\u0e45\u0eb0\u0eb2\u0eb3",
+    KATAKANA: "\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f",
+    SYLLABLE: "\u0e01-\u0e2f\u0e46\u0e81-\u0eaf\u0ec6\u3005-\u3007\u3041-\u3096\u309d-\u309f"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af",
 }
+UNSPACED_LETTERS = "".join(_UNSPACED.values())
 
 _FORM_CLASSES = {"--": LONG_DASH, "...": ELLIPSIS, "": ACCENT}
 _MARKS = {_FORM_CLASSES.get(plain, plain): marks for plain, marks in ASCII_FORMS.items()}
@@ -50,9 +52,11 @@ _BY_CATEGORY = {
 
 
 @cache
-def _class_table(unspaced: bool) -> NDArray[np.uint8]:
+def _class_table(unspaced: bool, tabs_break: bool) -> NDArray[np.uint8]:
     """Filled as characters are met."""
-    return np.zeros(0x110000, np.uint8)
+    table = np.zeros(0x110000, np.uint8)
+    table[ord("\t")] = ord(PARAGRAPH if tabs_break else " ")
+    return table
 
 
 def _classify(character: str, unspaced: bool) -> str:
@@ -60,24 +64,23 @@ def _classify(character: str, unspaced: bool) -> str:
         return character
     if unspaced and character >= "\u0e00":
         for code, letters in _UNSPACED.items():
-            if re.match(letters, character):
+            if re.match(f"[{letters}]", character):
                 return code
     return _SPECIAL.get(character) or _BY_CATEGORY.get(unicodedata.category(character), SYMBOL)
 
 
-def classes_of(texts: pa.Array, unspaced: bool = False) -> tuple[pa.Array, Ints]:
+def classes_of(texts: pa.Array, settings: TokenizerSettings) -> tuple[pa.Array, Ints]:
     """The texts' classes, and where each character starts among the texts' bytes (and where the last one ends).
 
-    >>> classes_of(pa.array(["“Été”"]))[0].to_pylist()
+    >>> classes_of(pa.array(["“Été”"]), TokenizerSettings())[0].to_pylist()
     ['"Qtq"']
     """
     data, _ = string_bytes(texts)
     characters = np.frombuffer(str(data.data, "utf-8").encode("utf-32-le"), np.uint32)
-    table = _class_table(unspaced)
+    table = _class_table(settings.split_unspaced, settings.clean_text)
     classes = table.take(characters)
     if not classes.all():
         for code in set(characters[classes == 0].tolist()):
-            table[code] = ord(_classify(chr(code), unspaced))
+            table[code] = ord(_classify(chr(code), settings.split_unspaced))
         classes = table.take(characters)
-    starts = np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
-    return as_strings(classes, offsets_of(pc.utf8_length(texts).to_numpy())), starts
+    return as_strings(classes, offsets_of(pc.utf8_length(texts).to_numpy())), character_starts(data)

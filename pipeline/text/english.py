@@ -17,6 +17,10 @@ ENDINGS = (  # of host and file names
     "com|org|net|edu|gov|info|io|ai|uk|de|fr|ca|au|nz|ru|docx?|xlsx?|pdf|ppt|html?|txt|jpe?g|gif|png|zip|exe|js|py"
 )
 UNITS = "k|m|mm|cm|km|ft|mi|mg|kg|g|lbs?|oz|ml|[kmg]b|[mg]hz|mph|am|pm|hrs?|mins?|yrs?|bn|days?|weeks?|years?"
+RUN_TOGETHER = [
+    ("do|does|did|ca|wo|is|are|was|would|could|should|have", "nt"),
+    *[("can", "not"), ("gon|wan", "na"), ("got", "ta"), ("i", "m|ve")],
+]
 
 # Abbreviations that may also end a sentence, and the words after them that show that they do.
 MAY_END = ["etc.", "ect.", "Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.", "a.m.", "p.m.", "U.S.", "U.K.", "D.C."]
@@ -27,3 +31,18 @@ OPENERS = [
 ]
 # Before a full stop and a number, these end no sentence.
 NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
+
+# In capitals these are more often words or acronyms, which end a sentence as any other does.
+NOT_IN_CAPITALS = ["MS", "CA", "VA", "GA", "MD", "PP", "CF", "EQ", "NR", "ECT", "FIG", "FIGS", "WED", "NOS"]
+# Words that show that the text around is English, and words that other languages have too.
+COMMON = (
+    "the and that with this you your have has were which from they their his its it be been would not but he she "
+    "who what there about when said I"
+)
+SHARED = "of to is was for on at by as we my are will can"
+# After a hyphen, even at a line's end, these are words of their own: Oslo-based.
+AFTER_HYPHEN = (
+    "based born led owned backed controlled held run made built bound style area wide like related linked funded "
+    "sponsored speaking language listed registered brokered occupied ruled affiliated aligned allied supported "
+    "educated headquartered inspired themed friendly known"
+)

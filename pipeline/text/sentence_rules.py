@@ -1,95 +1,48 @@
 """Where sentences start in raw text, and where very long ones are cut."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tagbeam.pipeline.text import english
-from tagbeam.pipeline.text.character_classes import ELLIPSIS, LONG_DASH, STOP, SYMBOL, classes_of
-from tagbeam.schemas.ragged import Bools, Ints, first_flags, string_bytes
+from tagbeam.pipeline.text.word_kinds import Role, TokenStream, WordKinds
+from tagbeam.schemas.ragged import Bools, Ints, first_flags
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 MAX_SENTENCE_TOKENS = 256
 _MAX_WRAP_WIDTH = 132
-
-_LISTS = [pa.array(words) for words in (english.MAY_END, english.OPENERS, english.NUMBERING)]
-
-
-@cache
-def _membership(marks: str) -> Bools:
-    return np.isin(np.arange(128), list(marks.encode()))
-
-
-def _among(codes: Ints, marks: str) -> Bools:
-    return _membership(marks).take(codes)
-
-
-class WordKinds:
-    """Flags for each distinct word."""
-
-    def __init__(self, words: pa.Array) -> None:
-        data, offsets = string_bytes(classes_of(words)[0])
-        data = np.append(data, np.uint8(0))
-        first, last, self.lengths = data[offsets[:-1]], data[offsets[1:] - 1], np.diff(offsets)
-        single = self.lengths == 1
-
-        stops = f".!?{STOP}{ELLIPSIS}"
-        self.lower = (first >= ord("a")) & (first <= ord("z"))
-        self.upper = (first >= ord("A")) & (first <= ord("Z"))
-        self.digit = (first >= ord("0")) & (first <= ord("9"))
-        self.stop = _among(first, stops) & _among(last, stops)
-        self.ellipsis = (first == ord(ELLIPSIS)) | (first == ord(".")) & (last == ord(".")) & ~single
-        self.quote = _among(first, "\"'*") & (first == last)
-        self.bracket = _among(first, ")]}>") & single
-        self.smiley = _among(first, ":;=^") & _among(last, ")(DPp^") & ~single
-        self.pause = _among(first, ",;:") & ~self.smiley
-        self.dash = _among(first, f"-{LONG_DASH}")
-        self.bullet = _among(first, f"-*>|{SYMBOL}")
-        self.may_end, self.opener, self.numbering = (
-            pc.is_in(words, listed).to_numpy(zero_copy_only=False) for listed in _LISTS
-        )
-
-
-@dataclass(frozen=True)
-class TokenStream:
-    """Tokens of many rows, with what the rules need to know of the text between them."""
-
-    kinds: WordKinds
-    tokens: Ints  # indices into `kinds`
-    starts: Ints  # in bytes
-    ends: Ints
-    row_offsets: Ints
 
 
 def after_punctuation(stream: TokenStream) -> Ints:
     """The tokens that start a sentence because closing punctuation came before."""
     kinds, tokens, last = stream.kinds, stream.tokens, len(stream.tokens) - 1
     row_start = first_flags(stream.row_offsets)
-    stop = np.flatnonzero((kinds.stop | kinds.may_end | kinds.smiley)[tokens[:-1]])
+    may_end = kinds.has(Role.MAY_END)
+    stop = np.flatnonzero((kinds.stop | may_end | kinds.smiley)[tokens[:-1]])
     if len(stop) == 0:
         return stop
 
     # Closing quotes, brackets and smileys still belong to the sentence.
     following, closed = stop + 1, np.zeros(len(stop), bool)
+    unspaced = kinds.unspaced_stop[tokens[stop]]  # no space follows it, so touching says nothing
     for _ in range(3):
         word = tokens[following]
         touches = stream.starts[following] == stream.ends[following - 1]
+        touches &= ~(unspaced & kinds.has(Role.OPENING_QUOTE)[word])
         closes = (kinds.quote[word] & touches | kinds.bracket[word]) & ~row_start[following]
         following = np.minimum(following + (closes | kinds.smiley[word] & ~row_start[following]), last)
         closed |= closes
 
     mark, word = tokens[stop], tokens[following]
-    numbered = kinds.numbering[tokens[stop - 1]] & kinds.digit[word] & ~row_start[stop]
+    numbered = kinds.has(Role.NUMBERING)[tokens[stop - 1]] & kinds.digit[word] & ~row_start[stop]
     ends = np.select(
-        [kinds.may_end[mark], kinds.ellipsis[mark], closed | kinds.smiley[mark]],
-        [kinds.opener[word], kinds.upper[word], ~kinds.lower[word] & ~kinds.dash[word]],
+        [may_end[mark], kinds.ellipsis[mark], closed | kinds.smiley[mark]],
+        [kinds.has(Role.OPENER)[word], kinds.upper[word], ~kinds.lower[word] & ~kinds.dash[word]],
         ~numbered,
     )
     trailing = kinds.stop | kinds.pause | kinds.bracket | kinds.smiley
     lone_quote = kinds.quote[word] & ((following == last) | row_start[np.minimum(following + 1, last)])
-    dotted_name = (kinds.lower | kinds.digit)[word] & (stream.starts[following] == stream.ends[stop])
+    dotted_name = (kinds.lower | kinds.digit)[word] & (stream.starts[following] == stream.ends[stop]) & ~unspaced
     found = ends & ~(trailing[word] | lone_quote | dotted_name | row_start[stop])
 
     # A number and a full stop are no sentence, but the start of a list item.
@@ -100,24 +53,39 @@ def after_punctuation(stream: TokenStream) -> Ints:
     ]
 
 
-def after_line_breaks(stream: TokenStream, line_starts: Ints, gaps: Ints, widths: Ints) -> Ints:
-    """The lines that start a sentence: all but those that continue wrapped prose.
+@dataclass(frozen=True)
+class Lines:
+    offsets: Ints  # each line's first token, then the end
+    gaps: Ints  # the line breaks before it; 0 at a row's start
+    widths: Ints  # in characters
+    first_widths: Ints  # of its first word
+    has_columns: Bools
 
-    Each line has its first token, the number of line breaks before it (0 at a row's start) and its width.
-    """
-    kinds, first_word = stream.kinds, stream.tokens[line_starts[1:]]
-    adjoins = gaps[1:] == 1
-    width, next_width = widths[:-1], widths[1:]
+
+def after_line_breaks(stream: TokenStream, lines: Lines, settings: TokenizerSettings) -> Ints:
+    """The lines that start a sentence: all but those that continue wrapped prose."""
+    kinds, line_starts = stream.kinds, lines.offsets[1:-1]
+    first_word, adjoins = stream.tokens[line_starts], lines.gaps[1:] == 1
+    width, next_width = lines.widths[:-1], lines.widths[1:]
     previous_width = np.append(0, (width * adjoins)[:-1])
 
     # A wrapped line is full: with the next word it would have been about the widest around.
-    reach = width + 1 + kinds.lengths[first_word]
+    reach = width + 1 + (lines.first_widths[1:] if settings.clean_text else kinds.lengths[first_word])
     full = adjoins & (reach > 0.85 * np.maximum(previous_width, next_width)) & (width <= _MAX_WRAP_WIDTH)
     runs_on = adjoins & kinds.lower[first_word] & (reach > 30)
     paragraph = np.cumsum(~adjoins)
     is_prose = np.bincount(paragraph, weights=runs_on & full)[paragraph] > 0
+    if settings.clean_text:
+        # Prose has small words and comes to a full stop. A table has gaps, or neither of those.
+        is_small = (kinds.lower | kinds.caseless | kinds.unspaced)[stream.tokens]
+        small_words = np.add.reduceat(is_small, lines.offsets[:-1], dtype=np.int32)[:-1]
+        last, before = (stream.tokens[lines.offsets[2:] - back] for back in (1, 2))
+        stops = kinds.stop[last] | (kinds.quote | kinds.bracket)[last] & kinds.stop[before]
+        comes_to_stop = np.bincount(paragraph, weights=stops & adjoins)[paragraph] > 0
+        is_prose |= comes_to_stop & (np.bincount(paragraph, weights=small_words)[paragraph] > 1)
+        full &= (is_prose | comes_to_stop | (small_words > 0)) & ~(lines.has_columns[:-1] & lines.has_columns[1:])
     wrapped = runs_on | full & ~kinds.bullet[first_word] & (reach > np.where(is_prose, 30, 58))
-    return line_starts[1:][~wrapped]
+    return line_starts[~wrapped]
 
 
 def cut_long_sentences(words: pa.Array | WordKinds, tokens: Ints, offsets: Ints) -> Ints:
@@ -125,7 +93,7 @@ def cut_long_sentences(words: pa.Array | WordKinds, tokens: Ints, offsets: Ints)
     long = np.flatnonzero(np.diff(offsets) > MAX_SENTENCE_TOKENS)
     if len(long) == 0:
         return offsets
-    kinds = words if isinstance(words, WordKinds) else WordKinds(words)
+    kinds = words if isinstance(words, WordKinds) else WordKinds(words, TokenizerSettings())
     choices = [kinds.lower, kinds.pause | kinds.dash, kinds.stop]  # worst first
     places = [np.append(0, np.flatnonzero(choice[tokens]) + 1) for choice in choices]
 

@@ -15,7 +15,7 @@ Tokens = TextTokens | GivenTokens
 
 def split_rows(rows: pa.Array, kind: InputKind, settings: TokenizerSettings) -> Tokens:
     if kind in ("tokens", "document"):
-        return GivenTokens.from_rows(rows)
+        return GivenTokens.from_rows(rows, settings)
     if kind == "texts":
         rows = pc.binary_join(pa.ListArray.from_arrays(rows.offsets, rows.values.fill_null("")), _ITEM_BREAK)
     return tokenize(rows, settings)

@@ -14,6 +14,7 @@ from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed, is_typ
 from tagbeam.training.data.corpus import Corpus, check_tag_count
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.data.tokenizer_fit import fit_tokenizer
+from tagbeam.training.data.unspaced_words import with_pieces
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Dataset:
     tokenizer: TokenizerSettings
 
     def digest(self) -> str:
-        digest = hashlib.sha256(repr((self.tag_set, self.tokenizer)).encode())
+        digest = hashlib.sha256(f"({self.tag_set!r}, {self.tokenizer.digested()})".encode())
         for corpus in (self.train, self.dev):
             for part in (*string_bytes(corpus.tokens), *string_bytes(corpus.tags), corpus.offsets):
                 digest.update(part.tobytes())
@@ -53,11 +54,12 @@ def load_dataset(
     train = Corpus.join([*parts, taught] if taught else parts).cut()
     tag_set = model_tags(train, task, error_tag, inherited.tag_set if inherited else None)
     if dev_file:
-        return Dataset(train, reader.corpus(dev_file, tokenizer), tag_set, tokenizer)
+        return Dataset(with_pieces(train, tag_set, tokenizer), reader.corpus(dev_file, tokenizer), tag_set, tokenizer)
     if len(train) < 2:
         raise TagbeamError("One sentence is too little to train on: a tenth is held out unless --dev names a file.")
     dev_part, train_part = np.split(np.random.default_rng(0).permutation(len(train)), [max(1, len(train) // 10)])
-    return Dataset(train.take(np.sort(train_part)), train.take(np.sort(dev_part)), tag_set, tokenizer)
+    train, dev = train.take(np.sort(train_part)), train.take(np.sort(dev_part))
+    return Dataset(with_pieces(train, tag_set, tokenizer), dev, tag_set, tokenizer)
 
 
 def model_tags(train: Corpus, task: Task | None, error_tag: str | None, inherited: TagSet | None = None) -> TagSet:
