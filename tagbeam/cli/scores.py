@@ -30,11 +30,11 @@ def evaluate(arguments: Namespace) -> None:
     scores = trial.scores()
     if unknown := [label for label in scores.by_label if label not in model.tag_set.labels]:
         say(f"The model has no {', '.join(unknown)}. These count as misses.")
-    _print(scores, arguments.json)
     if arguments.html:
         page = render_mistakes(trial, f"{arguments.model} on {arguments.file.name}")
         Location.parse(arguments.html).write(page.encode())
         say(f"Wrote {arguments.html}")
+    _print(scores, arguments.json)
 
 
 def score(arguments: Namespace) -> None:

@@ -19,7 +19,20 @@ from tagbeam.training.data.tag_spelling import standard_tags
 # Each in order of preference, as `plain_name` spells them.
 WORD_NAMES = ("tokens", "token", "words", "word", "form", "tokentext", "chars", "char", "text")
 _PREDICTED_NAMES = ("predicted", "prediction", "pred")
-_GOLD_NAMES = ("nertags", "nertag", "ner", "tags", "tag", "labels", "label", "entity", "bio", "iob", "gold")
+_GOLD_NAMES = (
+    "nertags",
+    "nertag",
+    "ner",
+    "tags",
+    "tag",
+    "labels",
+    "label",
+    "wordlabels",
+    "entity",
+    "bio",
+    "iob",
+    "gold",
+)
 TAG_NAMES = (*_GOLD_NAMES, "upos", "pos", "postags", *_PREDICTED_NAMES)
 
 _CONLLU_WIDTH = 10
@@ -42,7 +55,7 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     tags = {other[-1].strip() for other in below[:_SAMPLE_ROWS] if other != row} - {""}
     if row[-1] in tags:
         return False
-    if find_name(row, WORD_NAMES) is not None and find_name(row, TAG_NAMES) is not None:
+    if find_name(row, [*WORD_NAMES, "sentence"]) is not None and find_name(row, TAG_NAMES) is not None:
         return True
     spelt = set(standard_tags(list(tags)).to_pylist()) - {"O"}
     is_tag = len(row[-1]) < 3 or is_typed(standard_tags(row[-1:])[0].as_py())

@@ -1,7 +1,8 @@
-"""CSV, and TSV with a header, as spreadsheets and data frames save them."""
+"""CSV, and TSV with a header or ids, as spreadsheets and data frames save them."""
 
 import csv
 import io
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ class Table:
 
 
 def read_delimited(path: Path, text: str, text_column: str) -> Table | None:
-    """None unless commas or semicolons part the cells, or tabs do under a header."""
+    """None unless commas or semicolons part the cells, or tabs do under a header or beside ids."""
     hint = _EXCEL_HINT.match(text)
     text = text[hint.end() :] if hint else text
     sample = [line for line in re.split("[\r\n]", text[:_SAMPLE_CHARACTERS]) if line.strip()]
@@ -37,8 +38,9 @@ def read_delimited(path: Path, text: str, text_column: str) -> Table | None:
     first = [cell.strip(' "') for cell in sample[0].split(delimiter)]
     named = len(first) > 1 and find_name(first, [plain_name(text_column), *WORD_NAMES, *TAG_NAMES, "spans"]) is not None
     with_lists = named and any(_LIST_CELL.search(line) for line in sample[1:])
-    if delimiter == "\t":  # with comments or mended lines it is CoNLL
-        is_table = named and len(first) > 2 and all(line.count("\t") == len(first) - 1 for line in sample[:-1])
+    with_ids = len(first) > 2 and runs_long([line.partition(delimiter)[0] for line in sample])
+    if delimiter == "\t":  # a line without tabs is one of CoNLL's comments, or was typed with spaces
+        is_table = (named or with_ids) and all("\t" in line and not line.startswith("# ") for line in sample)
     else:
         is_table = named or bool(hint) or _is_parted_by(delimiter, sample, format_suffix(path) == ".csv")
     if not (is_table or with_lists):
@@ -63,10 +65,28 @@ def read_delimited(path: Path, text: str, text_column: str) -> Table | None:
             f'{path}, line {lines[-1]}: a quoted cell does not close properly. A lone quote is written as """".'
         ) from None
     filled = [row for row in rows if row]
-    if not filled or not (is_header(filled[0], filled[1:]) or with_lists):
-        return None if delimiter == "\t" else Table(path, [], rows, lines[:-1], delimiter)
+    if not filled or not (with_lists or is_header(filled[0], filled[1:])):
+        return Table(path, [], rows, lines[:-1], delimiter) if delimiter != "\t" or with_ids else None
     top = rows.index(filled[0])
-    return Table(path, [name.strip() for name in filled[0]], rows[top + 1 :], lines[top + 1 : -1], delimiter)
+    names = [name.strip() for name in filled[0]]
+    while not names[-1]:
+        names.pop()
+    return Table(path, names, rows[top + 1 :], lines[top + 1 : -1], delimiter)
+
+
+def changes(cells: list[str]) -> set[int]:
+    """Where a new value starts. An empty cell goes on with the one above.
+
+    >>> changes(["a", "", "a", "b", ""])
+    {3}
+    """
+    filled = [(row, cell) for row, cell in enumerate(cells) if cell]
+    return {row for (_, before), (row, cell) in itertools.pairwise(filled) if cell != before}
+
+
+def runs_long(cells: list[str]) -> bool:
+    """Whether these could be the ids of sentences, by mostly staying the same."""
+    return 2 * len(changes(cells)) < len(cells) - 1
 
 
 def _is_parted_by(delimiter: str, sample: list[str], named_csv: bool) -> bool:

@@ -46,7 +46,7 @@ class WrittenSpans:
         if options.offsets not in (None, *OFFSET_UNITS):
             raise TagbeamError(f"--offsets is one of {', '.join(OFFSET_UNITS)}, not {options.offsets!r}.")
         unit = options.offsets or self._best_unit(path, options)
-        edges = self._in_unit(unit).tolist()
+        edges = (self._in_unit(unit) if options.offsets else self._readings[unit]).tolist()
         for at, (start, end) in enumerate(edges):
             if fault := self._fault(at, start, end):
                 tried = "" if options.offsets else " No way of counting fits: code points, UTF-16 units or bytes."

@@ -1,6 +1,7 @@
 """The records of a JSON, Parquet, Arrow or CSV file, before it is known what they hold."""
 
 import ast
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -15,11 +16,13 @@ import pyarrow.parquet as pq
 from tagbeam.pipeline.sources.table_marks import table_format
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
+from tagbeam.training.data.columns import TAG_NAMES, WORD_NAMES, find_name, plain_name
 from tagbeam.training.data.delimited import Table
 
 _JSON_START = re.compile(r'\s*((\[\s*){1,2}(\{\s*)?|\{\s*)"(\\.|[^"\\\t\n])*"\s*[:,]')
 _PYTHON_START = re.compile(r"""\s*(\w+\s*=\s*)?(?=\[\s*[(\[{]\s*['"])""")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+_SAMPLE_ROWS = 100
 _NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
@@ -73,7 +76,19 @@ def json_records(path: Path, text: str) -> Records:
             pass  # one pair of a text and its spans
         case [list(array)]:
             return Records.counted(path, "record", array)
+        case [dict(whole)] if rows := _unwrapped(whole):
+            return Records.counted(path, "record", rows)
     return Records(path, "line", numbers, values)
+
+
+def _unwrapped(whole: dict[str, Any]) -> list[Any]:
+    """The records under an object's only key, or those of a data frame that was saved column by column."""
+    match list(whole.values()):
+        case [[dict(), *_] as rows]:
+            return rows
+        case [dict(first), *_] as columns if all(isinstance(c, dict) and c.keys() == first.keys() for c in columns):
+            return [{name: column[row] for name, column in whole.items()} for row in first]
+    return []
 
 
 def arrow_records(path: Path) -> Records:
@@ -92,24 +107,42 @@ def arrow_records(path: Path) -> Records:
 
 def table_records(table: Table, text_column: str) -> Records | None:
     """A table's rows, if cells hold lists, written as JSON or as in Python."""
-    filled = [
-        (line, dict(zip(table.names, row, strict=False)))
-        for line, row in zip(table.lines, table.rows, strict=True)
-        if row
-    ]
-    with_lists = [
-        name for name in table.names if name != text_column and _holds_lists([r.get(name) for _, r in filled])
-    ]
+    with_lists = [name for at, name in enumerate(table.names) if name != text_column and _holds_lists(table, at)]
     if not with_lists:
+        return _spelt_out(table, text_column)
+    lines, records = [], []
+    for line, row in zip(table.lines, table.rows, strict=True):
+        if record := dict(zip(table.names, row, strict=False)):
+            lines.append(line)
+            records.append(
+                record | {name: _literal(record.get(name), f"{table.path}, line {line}") for name in with_lists}
+            )
+    return Records(table.path, "line", lines, records)
+
+
+def _spelt_out(table: Table, text_column: str) -> Records | None:
+    """A sentence a row, with a cell of tags for its words, such as `B-PER O O`."""
+    words = find_name(table.names, [plain_name(text_column), *WORD_NAMES, "sentence"])
+    tags = find_name(table.names, TAG_NAMES)
+    if words is None or tags is None:
         return None
-    for line, record in filled:
-        for name in with_lists:
-            record[name] = _literal(record.get(name), f"{table.path}, line {line}")
-    return Records(table.path, "line", [line for line, _ in filled], [record for _, record in filled])
+    needed = max(words, tags) + 1
+    sample = [
+        (len(row[words].split()), len(_tags_in(row[tags]))) for row in table.rows[:_SAMPLE_ROWS] if len(row) >= needed
+    ]
+    if 2 * sum(length == tagged > 1 for length, tagged in sample) <= len(sample):
+        return None
+    rows = [(line, row + [""] * needed) for line, row in zip(table.lines, table.rows, strict=True) if row]
+    values = [{"tokens": row[words].split(), "tags": _tags_in(row[tags])} for _, row in rows]
+    return Records(table.path, "line", [line for line, _ in rows], values)
 
 
-def _holds_lists(cells: list[str | None]) -> bool:
-    filled = [cell for cell in cells if cell]
+def _tags_in(cell: str) -> list[str]:
+    return cell.replace(",", " ").split()
+
+
+def _holds_lists(table: Table, column: int) -> bool:
+    filled = list(itertools.islice((row[column] for row in table.rows if row[column:] and row[column]), _SAMPLE_ROWS))
     return 2 * sum(len(cell) > 1 and cell[0] == "[" and cell[-1] == "]" for cell in filled) > len(filled)
 
 

@@ -1,6 +1,7 @@
 """Records with a text and a list of character spans: doccano's, tagbeam's own, and most others."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tagbeam.schemas.errors import TagbeamError
@@ -9,6 +10,7 @@ from tagbeam.training.data.options import ReadOptions
 from tagbeam.training.data.records import Records
 
 _SPAN_KEYS = ("spans", "entities", "ents", "label", "labels", "annotations")
+_USUAL_FIELDS = itemgetter("start", "end", "label")
 _FARTHEST = 2**40
 _FIELD_NAMES = (("start", "start_offset", "begin"), ("end", "end_offset"), ("label", "labels", "type", "entity_group"))
 
@@ -74,7 +76,10 @@ def read_entries(records: Records, entries: list[Entry], options: ReadOptions) -
 
 def _span_fields(span: Any) -> tuple[int, int, list[str]] | None:
     if isinstance(span, dict):
-        span = [next((span[name] for name in names if name in span), None) for names in _FIELD_NAMES]
+        try:
+            span = _USUAL_FIELDS(span)
+        except KeyError:
+            span = [next((span[name] for name in names if name in span), None) for names in _FIELD_NAMES]
     match span:
         case [int(start), int(end), str(label)] if 0 <= start < end < _FARTHEST and label.strip():  # as most are
             return start, end, [label.strip()]

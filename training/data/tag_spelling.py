@@ -26,8 +26,8 @@ def standard_tags(tags: Sequence[str], tag_names: TagNames = None) -> pa.Array:
     spelt = named_labels(list(counts), tag_names)
     marking = {tag: name for tag, name in spelt.items() if name not in ("O", "o", "_")}
     for pattern in (_SUFFIXED, _LOWER_PREFIXED):
-        matches = {tag: pattern.fullmatch(name) for tag, name in marking.items()}
-        if all(matches.values()) and not all(map(is_typed, marking.values())):
+        matches = {tag: pattern.fullmatch(name) for tag, name in marking.items() if not is_typed(name)}
+        if all(matches.values()):
             spelt |= {tag: f"{match['prefix'].upper()}-{match['label']}" for tag, match in matches.items() if match}
     mostly_outside = len(marking) > 1 and 2 * sum(counts[tag] for tag in marking) < len(tags)
     if mostly_outside or 2 * sum(is_typed(spelt[tag]) for tag in marking) > len(marking):

@@ -1,17 +1,17 @@
 """Tables with a token a row, whose sentences are told apart by an id or by blank rows."""
 
-import itertools
 import re
 from collections import Counter
 
 import numpy as np
 
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.training.data.columns import Columns, plain_name, sentences_and_documents
-from tagbeam.training.data.delimited import Table
+from tagbeam.schemas.tags import OUTSIDE_TAGS
+from tagbeam.training.data.columns import TAG_NAMES, WORD_NAMES, Columns, find_name, plain_name, sentences_and_documents
+from tagbeam.training.data.delimited import Table, changes, runs_long
 
 _NUMBER = "(id|ids|idx|index|no|nr|num|number)?"
-_SENTENCE = re.compile(f"(sentence|sentences|sent|s|seq|sequence|utterance){_NUMBER}")
+_SENTENCE = re.compile(f"(sentence|sent|seq|sequence|utterance){_NUMBER}")
 _DOCUMENT = re.compile(f"(document|doc|text|file|filename|article|example|record){_NUMBER}")
 _COUNTER = re.compile(f"(unnamed0|token|word|row)?{_NUMBER}")
 
@@ -25,11 +25,11 @@ def token_columns(table: Table) -> Columns:
     for line, row in zip(table.lines, table.rows, strict=True):
         if width == 2 and any(row[2:]):  # typed by hand, with the separator in the token
             row = [table.delimiter.join(row[:-1]), row[-1]]
-        if not row:
+        if not row or (width > 2 and not any(row[1:])):  # a blank row may have its index
             starts.add(len(rows))
         elif "-DOCSTART-" in row:
             documents.add(len(rows))
-        elif any("\n" in cell.strip() for cell in row):
+        elif "\n" in "".join(map(str.strip, row)):
             raise TagbeamError(
                 f'{table.path}, line {line}: a token runs over several lines. Write a lone quote as """".'
             )
@@ -45,19 +45,19 @@ def token_columns(table: Table) -> Columns:
         raise TagbeamError(f"{table.path} holds no tokens with tags.")
 
     ids = []
-    for column, name in enumerate(table.names or ["id"] * (width > 2)):
-        name, values = plain_name(name), [row[column].strip() for row in rows]
-        changes = _changes(values)
-        runs_long = 2 * len(changes) < len(rows) - 1
-        if _SENTENCE.fullmatch(name) and (runs_long or name not in ("sentence", "sentences", "s")):
-            starts |= changes
-        elif _DOCUMENT.fullmatch(name) and runs_long:
-            documents |= changes
-        elif _COUNTER.fullmatch(name) and runs_long:
-            starts |= changes
-        elif _COUNTER.fullmatch(name) and all(map(str.isdecimal, values)):
+    for column, name in enumerate(map(plain_name, table.names or ["id"] * (width > 2))):
+        cells = [row[column].strip() for row in rows]
+        if name in TAG_NAMES or column == find_name(table.names, WORD_NAMES):
+            continue
+        if _SENTENCE.fullmatch(name) and (runs_long(cells) or re.search(r"\d", cells[0])):
+            starts |= changes(cells)
+        elif _DOCUMENT.fullmatch(name) and runs_long(cells):
+            documents |= changes(cells)
+        elif runs_long(cells) and (_COUNTER.fullmatch(name) or _is_unnamed_id(cells)):
+            starts |= changes(cells)
+        elif _COUNTER.fullmatch(name) and all(map(str.isdecimal, cells)):
             # A data frame's index, or a token's place in its sentence.
-            starts |= set((np.flatnonzero(np.diff(list(map(float, values))) < 0) + 1).tolist())
+            starts |= set((np.flatnonzero(np.diff(list(map(float, cells))) <= 0) + 1).tolist())
         else:
             continue
         ids.append(column)
@@ -65,11 +65,7 @@ def token_columns(table: Table) -> Columns:
     return Columns(table.path, rows, np.array(lines), offsets, owners, names=table.names, ids=ids)
 
 
-def _changes(values: list[str]) -> set[int]:
-    """Where a new value starts. An empty cell goes on with the one above.
-
-    >>> sorted(_changes(["a", "", "a", "b", ""]))
-    [3]
-    """
-    filled = [(row, value) for row, value in enumerate(values) if value]
-    return {row for (_, before), (row, value) in itertools.pairwise(filled) if value != before}
+def _is_unnamed_id(cells: list[str]) -> bool:
+    """No id comes back, and none is a tag."""
+    distinct = set(cells) - {""}
+    return len(distinct) == len(changes(cells)) + 1 > 1 and not distinct & {*OUTSIDE_TAGS}
