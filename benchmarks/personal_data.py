@@ -111,7 +111,11 @@ def main(presidio_python: str | None, split: str) -> None:
         runs["Presidio"] = by_presidio(presidio_python, groups)
 
     rows = [["Values hidden, %", "values", *(f"{name}{how}" for how in ("", ", every word") for name in runs)]]
-    for title, kinds in (*((kind, (kind,)) for kind in KINDS), ("All of those", KINDS), ("Streets", ("STREET_ADDRESS",))):
+    for title, kinds in (
+        *((kind, (kind,)) for kind in KINDS),
+        ("All of those", KINDS),
+        ("Streets", ("STREET_ADDRESS",)),
+    ):
         flags = [hidden(records, run[0][0], kinds, least) for least in (4, 1) for run in runs.values()]
         rows.append([title, str(len(flags[0])), *(f"{100 * sum(each) / max(1, len(each)):.1f}" for each in flags)])
     print(f"{cpu_name()}; pii-synthetic {split}\n\n{table(rows)}\n")

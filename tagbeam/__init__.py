@@ -13,9 +13,21 @@ if TYPE_CHECKING:
     from tagbeam.api.training import distill, train
     from tagbeam.export.to_onnx import to_onnx
     from tagbeam.pipeline.beam.transforms import LabelParquet, LabelTables
+    from tagbeam.report.uncertain import uncertain
     from tagbeam.schemas.errors import TagbeamError
 
-__all__ = ["LabelParquet", "LabelTables", "Model", "Span", "TagbeamError", "distill", "load", "to_onnx", "train"]
+__all__ = [
+    "LabelParquet",
+    "LabelTables",
+    "Model",
+    "Span",
+    "TagbeamError",
+    "distill",
+    "load",
+    "to_onnx",
+    "train",
+    "uncertain",
+]
 
 _HOMES = {
     "LabelParquet": "pipeline.beam.transforms",
@@ -27,6 +39,7 @@ _HOMES = {
     "load": "api.model",
     "to_onnx": "export.to_onnx",
     "train": "api.training",
+    "uncertain": "report.uncertain",
 }
 
 

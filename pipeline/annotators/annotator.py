@@ -34,4 +34,7 @@ class TaggingAnnotator(Annotator):
     def predict(self, sentences: Sentences) -> Prediction: ...
 
     def annotate(self, sentences: Sentences) -> tuple[Spans, Floats]:
-        return self.predict(sentences).scored_spans(self.tag_set, sentences.offsets)
+        return self.spans_of(sentences, self.predict(sentences))
+
+    def spans_of(self, sentences: Sentences, prediction: Prediction) -> tuple[Spans, Floats]:
+        return prediction.scored_spans(self.tag_set, sentences.offsets)

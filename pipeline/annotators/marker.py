@@ -27,7 +27,7 @@ class Marker:
     """Safe to call from many threads."""
 
     model: Annotator | None
-    personal: "PersonalData | None" = None  # makes people of the model's spans, and adds its patterns
+    personal: "PersonalData | None" = None  # stands in for the model, whose people it takes
     rules: "Rules | None" = None
 
     @property
@@ -85,8 +85,7 @@ class Marker:
     def _own_marks(self, passage: Passage, min_score: float, apart: bool) -> Marks:
         if not self.model:
             return Marks.join([])
-        spans, scores = self.spans(passage.tokens)
-        marks = self.personal.find(passage, spans, scores, apart) if self.personal else passage.marks(spans, scores)
+        marks = self.personal.find(passage, apart) if self.personal else passage.marks(*self.spans(passage.tokens))
         marks = marks[marks.scores.astype(np.float64) >= min_score]
         return replace(marks, labels=self._renumbered(self._own_labels)[marks.labels])
 

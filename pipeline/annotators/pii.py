@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tagbeam.pipeline.annotators import pii_numbers, pii_patterns
+from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.pipeline.annotators.marks import Marks
 from tagbeam.pipeline.annotators.passage import Passage
 from tagbeam.pipeline.annotators.pii_addresses import addresses
@@ -18,8 +19,8 @@ class PersonalData:
     labels = ("ADDRESS", "CARD", "EMAIL", "IBAN", "IP", "PASSWORD", "PER", "PHONE", "SSN")
     version = 1  # raise it when any text gets other spans from the same model
 
-    def __init__(self, model_labels: tuple[str, ...], phone_region: str) -> None:
-        self._person = model_labels.index("PER")
+    def __init__(self, model: TaggingAnnotator, phone_region: str) -> None:
+        self._model = model
         # The surest come first, and each sees only what those before it have left.
         self._patterns = (
             pii_patterns.passwords,
@@ -34,10 +35,10 @@ class PersonalData:
             pii_numbers.guessed_phones,
         )
 
-    def find(self, passage: Passage, spans: Spans, scores: Floats, apart: bool) -> Marks:
-        """`spans` are the model's. If the result must be apart, a name loses the tokens that a pattern has."""
+    def find(self, passage: Passage, apart: bool) -> Marks:
+        """If the result must be apart, a name loses the tokens that a pattern has."""
         found = passage.fitted(self._by_pattern(passage)).united()
-        spans, scores = people(passage, spans, scores, self._person)
+        spans, scores = people(passage.tokens, self._model)
         if apart and len(found):
             spans, scores = _without(spans, scores, passage.spans(found), len(passage.words.tokens))
         named = passage.marks(replace(spans, labels=np.full(len(spans), self.labels.index("PER"))), scores)

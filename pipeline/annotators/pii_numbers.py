@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from itertools import accumulate
 
 import phonenumbers
 from stdnum import luhn
@@ -11,7 +11,7 @@ from stdnum.us import ssn
 from tagbeam.pipeline.annotators.pii_patterns import GUESS, SURE, Hit, after, before, scan
 from tagbeam.schemas.errors import TagbeamError
 
-RUN = r"(?:\(?\+ ?)?\(?\d(?:[ ().\-/\r\n]{0,3}\d){6,}"
+_RUN = r"(?:\(?\+ ?)?\(?\d(?:[ ().\-/\r\n]{0,3}\d){6,}"
 
 _GAP = r"(?:[-.]|\s{1,2}| - )"
 # Longest first, as they are written. The first 16 digits of a 19-digit card may pass the check as well.
@@ -45,6 +45,8 @@ _AMOUNT = re.compile(
     rf"\d\d?( \d{{3}})+|[\d ]+ 000|\d+0[-/]\d+0|{_YEAR}([-/ ]\d{{2,4}})+|(\d\d\d?[- /])+{_YEAR}"
     r"|[1-9]\d\d?([- /]\d\d\d?)?([- /]\d\d){3,}|\d{5}-\d{3,4}"
 )
+_SIGNED_AMOUNT = re.compile(r"\(?\+ ?(\d+\.\d{1,6}|\d{1,3}([ .]\d{3})*[ .]000|\d{1,8})")
+_MOST_BLOCKS = 8
 _MOST_DIGITS = 18  # E.164 has 15, and a prefix may come first
 
 
@@ -87,7 +89,7 @@ def social_security_numbers(text: str) -> Iterator[Hit]:
 
 def _stretches(text: str) -> Iterator[list[re.Match[str]]]:
     """Each run's blocks between spaces, up to any date. A block that is part of a word is left out."""
-    for start, end in scan(RUN, text):
+    for start, end in scan(_RUN, text):
         edges = [start, *(edge for date in _DATES.finditer(text, start, end) for edge in date.span()), end]
         for first, last in zip(edges[::2], edges[1::2], strict=True):
             blocks = list(_BLOCK.finditer(text, first, last))
@@ -139,49 +141,59 @@ class Phones:
 
     def __call__(self, text: str) -> Iterator[Hit]:
         for blocks in _stretches(text):
-            sizes, at = [len(_digits(block[0])) for block in blocks], 0
-            while at < len(blocks):
-                windows, count = [], 0
-                for last in range(at, len(blocks)):
-                    if (count := count + sizes[last]) > _MOST_DIGITS:
-                        break
-                    if count >= 7:
-                        written = text[blocks[at].start() : blocks[last].end()]
-                        windows.append((self._fit(written, count, alone=at == 0 and last == len(blocks) - 1), last))
-                fit, last = max(windows, default=(0, at))
-                if fit:
-                    yield _phone(text, blocks[at].start(), blocks[last].end(), SURE if fit == _VALID else GUESS)
-                at = (last if fit else at) + 1
+            sizes, reached = [len(_digits(block[0])) for block in blocks], 0
+            for at, block in enumerate(blocks):
+                if (start := block.start()) < reached:
+                    continue
+                counts = accumulate(sizes[at : at + _MOST_BLOCKS])
+                readings = [  # longest first
+                    (text[start : last.end()], count)
+                    for last, count in zip(blocks[at : at + _MOST_BLOCKS], counts, strict=True)
+                    if 7 <= count <= _MOST_DIGITS
+                ][::-1]
+                if written := _international(readings) or self._national(readings):
+                    reached = start + len(written)
+                    yield _phone(text, start, reached, SURE)
 
-    def _fit(self, written: str, count: int, alone: bool) -> int:
-        """How well this would do as a phone number; 0 if not at all."""
-        bare = written.lstrip("(")
-        if bare.startswith("+"):
-            is_amount = re.fullmatch(r"\+ ?\d+\.\d{1,6}|\+ ?\d{1,3}([ .]\d{3})*[ .]000|\+ ?\d{1,8}", bare)
-            return 0 if is_amount else _in_plan(bare, None)[0] or int(count <= 15)
-        if bare.startswith("00") and _in_plan("+" + bare[2:], None)[0] == _VALID:
-            return _VALID
-        if count in self._lengths and bare.startswith(self._trunk) and not re.fullmatch(r"\d+\.\d+", bare):
-            groups = list(map(len, re.findall(r"\d+", bare)))
-            if alone or self._trunk or len(groups) == 1 or groups[-1] <= 4:
-                fit, usual = _in_plan(bare, self._region)
-                # Among other numbers, and with no leading 0 to show where it starts, only its grouping tells.
-                if fit == _VALID and (self._trunk or len(groups) == 1 or groups[-len(usual) :] == usual):
-                    return _VALID
-        return _POSSIBLE if _NORTH_AMERICAN.fullmatch(written) or _NORTH_AMERICAN.fullmatch(bare) else 0
-
-
-_POSSIBLE, _VALID = 2, 3
+    def _national(self, readings: list[tuple[str, int]]) -> str | None:
+        for written, count in readings:
+            bare = written.lstrip("(")
+            if _NORTH_AMERICAN.fullmatch(written) or _NORTH_AMERICAN.fullmatch(bare):
+                return written
+            if count in self._lengths and bare.startswith(self._trunk) and not re.fullmatch(r"\d+\.\d+", bare):
+                groups = _groups(bare)
+                # With no leading 0 to show where a number starts, only its grouping tells it from its neighbours.
+                is_plain = self._trunk or len(groups) == 1
+                number = (is_plain or groups[-1] <= 4) and _parsed(bare, self._region)
+                if number and phonenumbers.is_valid_number_for_region(number, self._region):
+                    usual = _groups(phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
+                    if is_plain or groups[-len(usual) :] == usual:
+                        return written
+        return None
 
 
-@lru_cache(10_000)
-def _in_plan(written: str, region: str | None) -> tuple[int, list[int]]:
-    """Whether the number is valid, only of a possible length, or neither; and the sizes of its usual groups."""
+def _international(readings: list[tuple[str, int]]) -> str | None:
+    """The longest that is valid. After a +, failing that, the longest of a possible length, or else of any."""
+    if not readings or not (prefix := re.match(r"\(?(\+|00)", readings[0][0])):
+        return None
+    numbers = {
+        written: _parsed("+" + written[prefix.end() :], None)
+        for written, _ in readings
+        if not _SIGNED_AMOUNT.fullmatch(written)
+    }
+    possible = {written: n for written, n in numbers.items() if n and phonenumbers.is_possible_number(n)}
+    if prefix[1] == "+" and len(possible) < 2:
+        return next(iter(possible or numbers), None)
+    valid = (written for written, number in possible.items() if phonenumbers.is_valid_number(number))
+    return next(valid, next(iter(possible)) if prefix[1] == "+" else None)
+
+
+def _groups(written: str) -> list[int]:
+    return list(map(len, re.findall(r"\d+", written)))
+
+
+def _parsed(written: str, region: str | None) -> phonenumbers.PhoneNumber | None:
     try:
-        number = phonenumbers.parse("+" * written.startswith("+") + _digits(written.replace("(0)", "")), region)
+        return phonenumbers.parse("+" * written.startswith("+") + _digits(written.replace("(0)", "")), region)
     except phonenumbers.NumberParseException:
-        return 0, []
-    if not phonenumbers.is_valid_number(number):
-        return _POSSIBLE * phonenumbers.is_possible_number(number), []
-    usual = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
-    return _VALID, list(map(len, re.findall(r"\d+", usual)))
+        return None

@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 from tagbeam.pipeline.annotators.marks import Marks
 from tagbeam.pipeline.annotators.passage import Passage, rows_of, texts_of
 from tagbeam.pipeline.annotators.phrases import Phrases, without_case
+from tagbeam.pipeline.annotators.pii_people import LINKS, TITLES
 from tagbeam.schemas.ragged import Bools, Ints, offsets_of, ranges, string_bytes
 
-_TITLES = "mr mrs ms miss dr prof sir jr sr st"
-_LINKS = "the and of de del della der den di da do dos du la le el al van von ten ter bin"
-_NO_NAMES = pa.array(f"{_TITLES} {_LINKS}".split())
+_NO_NAMES = pa.array(f"{TITLES} {LINKS} jr sr st the and of".split())
 
 
 def loosely(texts: pa.Array) -> pa.Array:

@@ -104,7 +104,7 @@ def _marker(source: str, digest: str | None, options: TableOptions) -> tuple[Mar
     from tagbeam.pipeline.annotators.pii import PersonalData
 
     model = OnnxModel.load(catalogue.PEOPLE_MODEL, options.device, None, card_share(options))
-    personal = PersonalData(model.tag_set.labels, options.phone_region)
+    personal = PersonalData(model, options.phone_region)
     return Marker(model, personal), hashlib.sha256(f"{model.digest} {personal.version}".encode()).hexdigest()
 
 
