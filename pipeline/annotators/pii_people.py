@@ -29,12 +29,12 @@ _LISTS = {
     "joiner": ", and & or",
     "stop": ". ,",
     "common": (
-        "i a an the this that these there it he she we you they my your our his her their me us him them all and or but "
-        "not no yes of in on at to for from with by as if so is are was be has have had do can will what who how why when "
-        "where please thanks thank team everyone world support customer friend friends folks guys again also still "
-        "already now just too very wrong incorrect missing spelled spelt misspelled different required correct called "
-        "used given derived taken often sometimes monday tuesday wednesday thursday friday saturday sunday "
-        f"{TITLES}"
+        "i a an the this that these there it he she we you they my your our his her their me us him them all and or "
+        "but not no yes of in on at to for from with by as if so is are was be has have had do can will what who how "
+        "why when where please thanks thank team everyone world support customer friend friends folks guys "
+        "again also still already now just too very wrong incorrect missing spelled spelt misspelled different "
+        "required correct called used given derived taken often sometimes monday tuesday "
+        f"wednesday thursday friday saturday sunday {TITLES}"
     ),
 }
 _VALUES = {name: pa.array(words.split()) for name, words in _LISTS.items()}
