@@ -20,6 +20,7 @@ from tagbeam.pipeline.job.plan import Plan, make_plan
 from tagbeam.pipeline.job.starting import Order, begin, stage
 from tagbeam.pipeline.job.tasks import Outcome, Task, TaskRunner, Watcher, make_tasks
 from tagbeam.pipeline.system.library_tricks import as_if_absent
+from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.tables.loaded_models import LoadedModels, ModelFile
 from tagbeam.pipeline.tables.options import TableOptions
 from tagbeam.pipeline.tables.whole_table import label_table
@@ -43,9 +44,15 @@ def _count(**amounts: int) -> None:
 class _Handler(ModelHandler):
     """Loads one copy of the models for all the threads of a process."""
 
-    def __init__(self, options: TableOptions, files: Mapping[str, ModelFile], batch_size: int = 1) -> None:
+    def __init__(
+        self,
+        options: TableOptions,
+        files: Mapping[str, ModelFile],
+        rules: Sequence[ModelFile] = (),
+        batch_size: int = 1,
+    ) -> None:
         super().__init__(min_batch_size=batch_size, max_batch_size=batch_size)
-        self.options, self.files, self.version = options, dict(files), tagbeam.__version__
+        self.options, self.files, self.rule_files, self.version = options, dict(files), rules, tagbeam.__version__
 
     def load_model(self) -> LoadedModels:
         if tagbeam.__version__ != self.version:
@@ -53,7 +60,7 @@ class _Handler(ModelHandler):
                 f"This worker has tagbeam {tagbeam.__version__}, and the job was launched with {self.version}. "
                 "Build the worker image from the launcher's version."
             )
-        return LoadedModels.load(self.options, self.files)
+        return LoadedModels.load(self.options, self.files, self.rule_files)
 
     def get_num_bytes(self, batch: Sequence[Any]) -> int:
         return 0  # the default would pickle each batch to measure it
@@ -67,7 +74,7 @@ class _TaskHandler(_Handler):
 
     def __init__(self, plan: Plan, order: Order, local: bool, watcher_key: str) -> None:
         # The in-process runner has a single thread, so it hands over all tasks at once.
-        super().__init__(plan.options, order.models, batch_size=len(plan.manifest.units) + 2 if local else 1)
+        super().__init__(plan.options, order.models, order.rules, len(plan.manifest.units) + 2 if local else 1)
         self.order, self.local, self.watcher_key = order, local, watcher_key
 
     def run_inference(self, batch: Sequence[Task], model: LoadedModels, inference_args: Any = None) -> list[Outcome]:
@@ -92,12 +99,26 @@ class _TaskHandler(_Handler):
 
 
 class _TableHandler(_Handler):
+    def __init__(self, options: TableOptions, loaded: LoadedModels, local: bool) -> None:
+        super().__init__(options, loaded.files, loaded.rule_files)
+        # There is no output folder to copy local rules to, so they travel with the pipeline.
+        travel = not local and not all(Location.parse(file.source).scheme for file in loaded.rule_files)
+        self.rules = next((marker.rules for marker in loaded.markers.values() if marker.rules and travel), None)
+        self.said: set[str] = set()
+
+    def load_model(self) -> LoadedModels:
+        self.rules = self.rules and self.rules.shared()  # loading then finds them by their digests
+        return super().load_model()
+
     def run_inference(
         self, batch: Sequence[pa.Table], model: LoadedModels, inference_args: Any = None
     ) -> Iterator[pa.Table]:
         for table in batch:
             labelled, counts = label_table(model, pa.table(table), self.options)
             _count(rows=len(labelled), tokens=counts.tokens, spans=counts.spans, bad_rows=len(counts.bad_rows))
+            for note in set(counts.notes) - self.said:
+                self.said.add(note)
+                logging.getLogger("tagbeam").warning(note)
             if counts.bad_rows:
                 logging.getLogger("tagbeam").warning(counts.warning())
             yield labelled
@@ -181,5 +202,6 @@ class LabelTables(beam.PTransform):
         self._options = TableOptions(**options)
 
     def expand(self, tables: Any) -> Any:
-        files = LoadedModels.load(replace(self._options, device="cpu")).files
-        return tables | RunInference(_TableHandler(self._options, files)).with_output_types(pa.Table)
+        loaded = LoadedModels.load(replace(self._options, device="cpu"))
+        handler = _TableHandler(self._options, loaded, runs_in_process(tables.pipeline.runner))
+        return tables | RunInference(handler).with_output_types(pa.Table)

@@ -61,6 +61,12 @@ def reconcile(
             f"{place} holds Parquet files that tagbeam did not write there: {some_of(foreign, _NAMED)}. "
             "They would be read as part of the output. Move them, or choose another folder."
         )
+    # Not even --overwrite helps: reports and other files made from the plain text may lie there.
+    if (earlier or files) and job.terms.redact != bool(earlier and earlier.job.terms.redact):
+        raise TagbeamError(
+            f"{place} was made {'without' if job.terms.redact else 'with'} --redact, and redacted and plain text "
+            "never share a folder. Choose another, or delete this one."
+        )
     if leave.overwrite:
         return Verdict({}, manifest.units, set(files), 0)
 

@@ -37,15 +37,13 @@ def estimate_tokens(plan: Plan) -> int:
 
 def _tokens(plan: Plan, unit: Unit, most_bytes: int) -> float:
     kinds = plan.manifest.job.terms.kinds
-    labellers = [plan.loaded.labeller(kind) for kind in kinds.values()]
+    labeller = plan.loaded.table_labeller(kinds)
     rows = read = tokenized = tokens = 0
     with suppress(*READ_ERRORS):  # the job reports damage
         for piece in read_rows(Selection(plan.source, kinds), unit, _PIECE_BYTES):
             size = sum(int(row_bytes(text).sum()) for text in piece.texts)
             if tokenized <= max(_PIECE_BYTES // 16, _TOKENIZED_SHARE * read):
-                tokens += sum(
-                    labeller.count_tokens(text) for labeller, text in zip(labellers, piece.texts, strict=True)
-                )
+                tokens += labeller.count_tokens(piece.texts)
                 tokenized += size
             rows, read = rows + len(piece.numbers), read + size
             if read >= most_bytes:

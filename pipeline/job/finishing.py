@@ -1,11 +1,11 @@
 """The check that ends a job."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 
-from tagbeam.pipeline.job.output_file import OutputFile
+from tagbeam.pipeline.job.output_file import OutputFile, Receipt
 from tagbeam.pipeline.job.output_folder import Summary
 from tagbeam.pipeline.job.ownership import Changes, Claim, Replaced
 from tagbeam.pipeline.job.starting import owned_manifest
@@ -35,12 +35,9 @@ def _finish(changes: Changes, known: Mapping[str, OutputFile], failures: Mapping
             unfinished.setdefault(unit.path, failures.get(unit.path, missing))
     unfinished |= dict.fromkeys(files, "it is in the output folder, and is not this job's")
 
-    bad_rows = sorted(
-        (path, row, cause) for path, receipt in done for cause, rows in receipt.bad_rows.items() for row in rows
-    )
+    bad_rows = [json.dumps({"file": path} | row) + "\n" for path, receipt in done for row in _bad_rows(receipt)]
     if bad_rows:
-        lines = (json.dumps({"file": path, "row": row, "cause": cause}) + "\n" for path, row, cause in bad_rows)
-        changes.write(folder.bad_rows_file, "".join(lines).encode())
+        changes.write(folder.bad_rows_file, "".join(bad_rows).encode())
     summary = Summary(
         len({path for path, _ in done} - unfinished.keys()),
         sum(receipt.rows for _, receipt in done),
@@ -56,3 +53,9 @@ def _finish(changes: Changes, known: Mapping[str, OutputFile], failures: Mapping
     else:
         changes.remove([folder.success])
     return summary
+
+
+def _bad_rows(receipt: Receipt) -> Iterator[dict[str, object]]:
+    lines = {row: {"line": line} for row, line in receipt.bad_lines}
+    for row, cause in sorted((row, cause) for cause, rows in receipt.bad_rows.items() for row in rows):
+        yield {"row": row, **lines.get(row, {}), "cause": cause}

@@ -39,7 +39,9 @@ class Job:
     @property
     def added(self) -> list[pa.Field]:
         terms = self.terms
-        return ROW_ID_FIELDS * terms.row_id + added_fields(terms.names, terms.kinds, terms.tags)
+        return ROW_ID_FIELDS * terms.row_id + added_fields(
+            terms.names, terms.kinds, terms.tags, terms.ids, terms.redact
+        )
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -28,6 +28,7 @@ class Receipt:
     tokens: int = 0
     spans: int = 0
     bad_rows: dict[str, list[int]] = field(default_factory=dict)  # rows of the input file, by cause
+    bad_lines: list[list[int]] = field(default_factory=list)  # pairs of a bad row and its line, where there are lines
 
 
 class OutputFile(NamedTuple):

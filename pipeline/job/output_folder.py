@@ -33,6 +33,7 @@ class OutputFolder:
     def __init__(self, place: Location) -> None:
         self.place = place
         self.success = place / "_SUCCESS"
+        self.report_file = place / "_report.html"
         self.scratch = place / RECORDS / "drafts"
         self.tickets = place / RECORDS / "owner"
         self.plans = place / RECORDS / "plans"
@@ -58,6 +59,12 @@ class OutputFolder:
         except (FileNotFoundError, ValueError, TypeError):
             return None
 
+    def bad_rows(self, most: int) -> list[str]:
+        """The first few, each as a line for people."""
+        with self.bad_rows_file.open() as file:
+            rows = map(json.loads, file.read(1 << 16).split(b"\n")[:-1][:most])
+        return [f"{{file}}, {'line {line}' if 'line' in row else 'row {row}'}: {{cause}}".format(**row) for row in rows]
+
     def parquet_files(self) -> dict[str, Entry]:
         listed = files_below(self.place, lambda folder: folder != RECORDS)
         return {name: entry for name, entry in listed.items() if name.endswith(".parquet")}
@@ -76,6 +83,11 @@ class OutputFolder:
         listed = self.parquet_files()
         unchanged = {name: known[name] for name, entry in listed.items() if name in known and same(known[name], entry)}
         return unchanged | self.examine({name: entry for name, entry in listed.items() if name not in unchanged})
+
+
+def is_report(page: Location) -> bool:
+    """Whether tagbeam wrote this HTML page."""
+    return page.is_file() and b"<title>tagbeam report" in page.read()
 
 
 class DamagedRecord(TagbeamError):

@@ -4,10 +4,11 @@ import hashlib
 import json
 from dataclasses import dataclass, replace
 
-from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
+from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.job.earlier_output import Leave, Verdict, earlier_manifest, reconcile
 from tagbeam.pipeline.job.manifest import Job, Manifest
 from tagbeam.pipeline.job.output_file import OutputFile
+from tagbeam.pipeline.job.output_folder import OutputFolder, is_report
 from tagbeam.pipeline.job.ownership import Changes, Claim, Replaced, new_claim, write_despite_sweeps
 from tagbeam.pipeline.job.plan import Plan
 from tagbeam.pipeline.sources.source import Source
@@ -25,6 +26,7 @@ class Order:
     claim: Claim
     leave: Leave
     models: dict[str, ModelFile]  # as the workers will find them
+    rules: tuple[ModelFile, ...]  # likewise
 
     @property
     def plan_file(self) -> Location:
@@ -35,17 +37,27 @@ def stage(plan: Plan, local: bool) -> Order:
     folder, job, record = plan.folder, plan.manifest.job, plan.manifest.to_json()
     what = f"{', '.join(job.terms.names)} on {job.origin}"
     claim = new_claim(folder, plan.number, _digest(record), what)
-    models = dict(plan.loaded.files)
-    for name, file in models.items():
-        if not local and file.source not in BUILT_IN and not (place := locate_model(file.source)).scheme:
-            copy = folder.models / f"{file.digest}.onnx"
-            if not copy.is_file():
-                write_despite_sweeps(folder, copy, place.read())
-            models[name] = replace(file, source=str(copy))
-    order = Order(job, plan.source, claim, Leave(plan.options.update, plan.options.overwrite), models)
+    models, rules = dict(plan.loaded.files), plan.loaded.rule_files
+    if not local:
+        for name, file in models.items():
+            models[name] = file if file.built_in else _within_reach(folder, file, locate_model(file.source), "onnx")
+        if job.terms.redact:  # they list what is removed, so the plan has seen to it that they need no copy
+            rules = tuple(replace(file, source=str(Location.parse(file.source))) for file in rules)
+        else:
+            rules = tuple(_within_reach(folder, file, Location.parse(file.source), "rules") for file in rules)
+    order = Order(job, plan.source, claim, Leave(plan.options.update, plan.options.overwrite), models, rules)
     seen = json.dumps({name: file.to_list() for name, file in plan.outputs.items()}).encode()
     write_despite_sweeps(folder, order.plan_file, b"\n".join([record, seen]))
     return order
+
+
+def _within_reach(folder: OutputFolder, file: ModelFile, place: Location, ending: str) -> ModelFile:
+    """Remote workers find a local file's copy in the output folder."""
+    if place.scheme:
+        return file
+    if not (copy := folder.models / f"{file.digest}.{ending}").is_file():
+        write_despite_sweeps(folder, copy, place.read())
+    return replace(file, source=str(copy))
 
 
 def begin(order: Order) -> Verdict:
@@ -59,7 +71,7 @@ def begin(order: Order) -> Verdict:
     try:
         verdict, unchanged = _look_again(changes, order.leave, record, seen)
         if not unchanged:
-            _clear(changes, verdict)
+            _clear(changes, verdict, order.job.terms.redact)
         changes.write(folder.manifest_file, record)
         changes.take_ownership()
     except Replaced:
@@ -85,10 +97,13 @@ def _look_again(changes: Changes, leave: Leave, record: bytes, seen: bytes) -> t
     return verdict, verdict.changes_nothing(earlier, manifest)
 
 
-def _clear(changes: Changes, verdict: Verdict) -> None:
+def _clear(changes: Changes, verdict: Verdict, redact: bool) -> None:
     """In this order, a kill at any point leaves no file that the records misdescribe."""
     folder = changes.claim.folder
     changes.remove([folder.success])
+    if redact:  # an earlier run may have removed less, and a job that never began may have left its rules
+        copies = [folder.models / name for name in folder.models.names() if name.endswith(".rules")]
+        changes.remove([*copies, *[folder.report_file] * is_report(folder.report_file)])
     changes.remove([*(folder.place / name for name in verdict.stale), folder.summary_file, folder.bad_rows_file])
 
 

@@ -18,7 +18,6 @@ from tagbeam.pipeline.system.listing import entry_of
 from tagbeam.pipeline.system.storage import RETRY_PAUSES, cause_of
 from tagbeam.pipeline.tables.labeller import Labelled
 from tagbeam.pipeline.tables.loaded_models import LoadedModels
-from tagbeam.pipeline.tables.several_columns import side_by_side
 from tagbeam.pipeline.text.text_column import DEPTHS, binary_type
 from tagbeam.schemas.errors import TagbeamError
 
@@ -75,9 +74,7 @@ class TaskRunner:
         job, terms = order.job, order.job.terms
         self.job, self.claim, self.pool, self.watcher = job, order.claim, loaded.pool, watcher
         self.selection = Selection(order.source, terms.kinds, job.kept)
-        self.labellers = {
-            name: loaded.labeller(kind, terms.tags, terms.min_score) for name, kind in terms.kinds.items()
-        }
+        self.labeller = loaded.table_labeller(terms.kinds)
         self.encodings = Encodings(job.schema, job.kept.names)
 
     def run(self, task: Task, maybe_begun: bool = False) -> Outcome:
@@ -116,14 +113,15 @@ class TaskRunner:
         return {u.name: files[u.name] for u in units if u.name in files and files[u.name].completes(u, self.job)}
 
     def _label(self, batch: list[Rows | End]) -> Labelled:
-        pieces, by_column = [piece for piece in batch if isinstance(piece, Rows)], {}
-        for at, (name, kind) in enumerate(self.selection.kinds.items()):
-            texts = pa.chunked_array([piece.texts[at] for piece in pieces], binary_type(DEPTHS[kind]))
-            by_column[name] = self.labellers[name].label(texts.combine_chunks())
-        return side_by_side(by_column)
+        pieces = [piece for piece in batch if isinstance(piece, Rows)]
+        columns = [
+            pa.chunked_array([piece.texts[at] for piece in pieces], binary_type(DEPTHS[kind])).combine_chunks()
+            for at, kind in enumerate(self.selection.kinds.values())
+        ]
+        return self.labeller.label(columns)
 
     def _attempt(self, units: list[Unit], outcome: Outcome, errors: dict[Unit, Exception]) -> None:
-        batches = read_batches(self.selection, units, min(labeller.batch_bytes for labeller in self.labellers.values()))
+        batches = read_batches(self.selection, units, self.labeller.batch_bytes)
         writer: UnitWriter | None = None
         try:
             for batch, labelled in self.pool.map(self._label, itertools.takewhile(self._may_go_on, batches)):

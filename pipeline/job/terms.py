@@ -29,6 +29,12 @@ class Terms:
     limit: int | None
     lines: bool = False
     encoding: str | None = None
+    rules: list[str] | None = None  # each file's SHA-256
+    ids: bool = False  # whether the rules have any
+    labels: list[str] | None = None
+    redact: bool = False
+    numbered: bool = False
+    phone_region: str = "US"
 
     @property
     def names(self) -> list[str]:
@@ -64,7 +70,10 @@ class Terms:
         shown = {
             "the model": ", ".join(f"{name} ({digest[:12]})" for name, digest in values.pop("models")),
             "the tokenizer version": str(values.pop("tokenizer_version")),
+            "--rules": ", ".join(f"a file with SHA-256 {digest[:12]}" for digest in values.pop("rules") or ())
+            or "not set",
         }
+        del values["ids"]  # it follows from the rules
         return shown | {
             f"--{name.replace('_', '-')}": "not set" if v is None else repr(v) for name, v in values.items()
         }

@@ -28,7 +28,7 @@ class UnitWriter:
 
     def _open(self, first_rows: pa.Table, own_keys: dict[bytes, bytes] | None) -> pq.ParquetWriter:
         schema = self._job.schema
-        if own_keys:
+        if own_keys and not self._job.terms.redact:
             schema = schema.with_metadata(own_keys | (schema.metadata or {}))
         return pq.ParquetWriter(self._draft.stream, schema, **self._encodings.options(first_rows))
 
@@ -44,8 +44,9 @@ class UnitWriter:
         receipt.tokens += int(labelled.row_tokens.sum())
         receipt.spans += int(labelled.row_spans.sum())
         for piece in pieces:
-            for row, cause in piece.faults.items():
-                receipt.bad_rows.setdefault(cause, []).append(int(piece.numbers[row]))
+            for at, (cause, line) in piece.faults.items():
+                receipt.bad_rows.setdefault(cause, []).append(row := int(piece.numbers[at]))
+                receipt.bad_lines += [[row, line]] if line else []
         for row, cause in labelled.faults.items():
             receipt.bad_rows.setdefault(cause, []).append(int(numbers[row]))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tagbeam.pipeline.sources.conforming import conform
-from tagbeam.pipeline.sources.source import READ_ERRORS, Source
+from tagbeam.pipeline.sources.source import READ_ERRORS, Fault, Source
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.text import text_column
 from tagbeam.schemas.output import InputKind
@@ -40,7 +40,7 @@ class Rows:
     kept: pa.RecordBatch
     numbers: Ints  # each row's place in its file
     load: float  # their share of a batch
-    faults: Mapping[int, str]  # why the source left a row without text, by its place among these
+    faults: Mapping[int, Fault]  # by the row's place among these; its texts are null
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def read_rows(selection: Selection, unit: Unit, text_bytes: int) -> Iterator[Row
             return
 
 
-def _within(part: slice, faults: Mapping[int, str]) -> dict[int, str]:
+def _within(part: slice, faults: Mapping[int, Fault]) -> dict[int, Fault]:
     return {at - part.start: cause for at, cause in faults.items() if part.start <= at < part.stop}
 
 

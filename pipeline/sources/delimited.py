@@ -13,13 +13,14 @@ from tagbeam.pipeline.sources.byte_streams import BLOCK_BYTES, decoded, not_text
 from tagbeam.pipeline.sources.csv_records import Dialect, OpenQuote, Records, records_in
 from tagbeam.pipeline.sources.formats import TSV
 from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, stretch_of, until
-from tagbeam.pipeline.sources.source import Batch, Enough
+from tagbeam.pipeline.sources.source import Batch, Enough, Fault
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.ragged import Ints
 
 _DELIMITERS = (b",", b";", b"\t", b"|")
 _NO_DELIMITER = b"\x1f"  # where the header has one name, a comma is part of the cell
+_MOST_CELLS = 1 << 22  # in a batch, where even a short, broken line has a null in every column
 _EXCELS_HINT = re.compile(rb"sep=([,;\t|])[\r\n]")
 
 
@@ -126,17 +127,18 @@ class DelimitedSource(ScannedSource):
         header, row = self._header(unit.path, json.loads(unit.detail)["quoted"]), unit.first_row
         wanted, width = {name: at for at, name in enumerate(header.names) if name in columns}, len(header.names)
         for records, _ in records_in(self.blocks(unit.path, unit, header.dialect.newline), header.dialect):
-            if not len(rows := header.rows_in(records)):
-                continue
-            widths, lines, arrays = records.widths[rows], records.lines[rows], []
-            even = widths == width
-            causes = {
-                at: f"has {widths[at]:,} cells, and the header {width:,}" for at in np.flatnonzero(~even).tolist()
-            }
-            for cells in records.cells(rows[even], width, list(wanted.values())):
-                texts, invalid = decoded(cells if even.all() else cells.take(pa.array(even.cumsum() - 1, mask=~even)))
-                causes |= dict.fromkeys(invalid, not_text(self.reading.encoding))
-                arrays.append(texts)
-            faults = {at: f"line {lines[at]:,} {cause}" for at, cause in causes.items()}
-            yield Batch(pa.record_batch(arrays, list(wanted)), np.arange(row, row + len(rows)), faults)
-            row += len(rows)
+            rows, step = header.rows_in(records), max(1, _MOST_CELLS // width)
+            for start in range(0, len(rows), step):
+                yield self._batch(records, part := rows[start : start + step], width, wanted, row)
+                row += len(part)
+
+    def _batch(self, records: Records, rows: Ints, width: int, wanted: dict[str, int], first_row: int) -> Batch:
+        widths, arrays = records.widths[rows], []
+        even = widths == width
+        causes = {at: f"has {widths[at]:,} cells, and the header {width:,}" for at in np.flatnonzero(~even).tolist()}
+        for cells in records.cells(rows[even], width, list(wanted.values())):
+            texts, invalid = decoded(cells if even.all() else cells.take(pa.array(even.cumsum() - 1, mask=~even)))
+            causes |= dict.fromkeys(invalid, not_text(self.reading.encoding))
+            arrays.append(texts)
+        faults = {at: Fault(f"the row {cause}", int(records.lines[rows[at]])) for at, cause in causes.items()}
+        return Batch(pa.record_batch(arrays, list(wanted)), np.arange(first_row, first_row + len(rows)), faults)

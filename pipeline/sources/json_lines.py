@@ -100,7 +100,7 @@ def parse_carefully(lines: Lines, used: Collection[str] | None, encoding: str | 
         except UnicodeError:
             yield Record({}, {}, not_text(encoding))
         except json.JSONDecodeError as error:
-            yield Record({}, {}, f"is not JSON at column {error.colno:,}: {error.msg.removesuffix(' at').lower()}")
+            yield Record({}, {}, f"is not JSON: {error.msg.removesuffix(' at').lower()}")
         except (RecursionError, BadValue, ValueError) as error:
             causes = {RecursionError: shapes.TOO_DEEP, ValueError: "has a number of thousands of digits"}
             yield Record({}, {}, causes.get(type(error), str(error)))

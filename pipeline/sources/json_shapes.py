@@ -10,6 +10,7 @@ True
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -89,8 +90,26 @@ def may_be_text(shape: Shape, column: str) -> bool:
     if shape is None or not column:
         return shape in _TEXTS
     return isinstance(shape, dict) and all(
-        may_be_text(inner, column[len(key) + 1 :]) for key, inner in shape.items() if f"{column}.".startswith(f"{key}.")
+        may_be_text(inner, rest) for key, inner in shape.items() for rest in _below(key, [column])
     )
+
+
+def only(shape: Shape, columns: Sequence[str]) -> Shape:
+    """With ANY for all that is off the way to these columns.
+
+    >>> only({"page": {"body": "string", "likes": {"Ana": 0}}}, ["page.body"])
+    {'page': {'body': 'string', 'likes': 'any'}}
+    """
+    if "" in columns:
+        return shape
+    if not columns or not isinstance(shape, dict):
+        return ANY
+    return {key: only(inner, _below(key, columns)) for key, inner in shape.items()}
+
+
+def _below(key: str, columns: Sequence[str]) -> list[str]:
+    """The rest of each column's path that starts with the key."""
+    return [column[len(key) + 1 :] for column in columns if f"{column}.".startswith(f"{key}.")]
 
 
 def arrow_type(shape: Shape, json_text: pa.DataType = pa.json_()) -> pa.DataType:  # noqa: B008
@@ -108,7 +127,8 @@ def arrow_type(shape: Shape, json_text: pa.DataType = pa.json_()) -> pa.DataType
 
 
 def has_json_text(shape: Shape) -> bool:
-    return arrow_type(shape) != arrow_type(shape, pa.string())
+    inner = shape.values() if isinstance(shape, dict) else shape if isinstance(shape, list) else ()
+    return shape in (ANY, {}) or any(map(has_json_text, inner))
 
 
 def to_array(values: list[Any], shape: Shape) -> pa.Array:

@@ -13,16 +13,13 @@ from tagbeam.pipeline.sources import json_shapes as shapes
 from tagbeam.pipeline.sources.byte_streams import BLOCK_BYTES, TOO_LONG, Block
 from tagbeam.pipeline.sources.json_lines import Fields, Lines, lines_in, parse_carefully, parse_plainly, widened
 from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, stretch_of, until
-from tagbeam.pipeline.sources.source import Batch, Enough, Origin, Source
+from tagbeam.pipeline.sources.source import Batch, Enough, Fault, Origin, Source
 from tagbeam.pipeline.sources.unit import Unit
-from tagbeam.pipeline.system.hardware import usable_cores
-from tagbeam.pipeline.system.threads import Pool
-from tagbeam.pipeline.text.text_column import find_column
+from tagbeam.pipeline.text.text_column import find_column, top_level_names
 from tagbeam.schemas.errors import TagbeamError
 
 _SHAPE = b"tagbeam:shape"
 _ONE_DOCUMENT = re.compile(rb'\s*(\[\s*\{|[\[{][ \t\r]*\n\s*["\[\]])')
-_CHECKERS = Pool(usable_cores())
 
 
 def _schema(fields: Fields, noted: bool = False) -> pa.Schema:
@@ -52,8 +49,10 @@ class JsonlSource(ScannedSource):
 
     def settled(self, schemas: Mapping[str, pa.Schema]) -> tuple[Source, Mapping[str, pa.Schema]]:
         """A file without the columns to label keeps its own schema, and will be named as unreadable."""
-        fields, joined = json.loads(self.reading.known_shape or "{}"), set()
-        for key, schema in {id(schema): schema for schema in schemas.values()}.items():
+        fields: Fields = {}
+        distinct, joined = {id(schema): schema for schema in schemas.values()}, set()
+        known = self.reading.known_shape.encode()  # it comes first, to keep the order of finished files' columns
+        for key, schema in sorted(distinct.items(), key=lambda pair: pair[1].metadata[_SHAPE] != known):
             try:
                 for column in self.reading.texts:
                     find_column(schema, column)
@@ -65,9 +64,9 @@ class JsonlSource(ScannedSource):
         shared = {path: common if id(schema) in joined else schema for path, schema in schemas.items()}
         return ScannedSource.settled(source, shared)
 
-    def recorded(self, columns: Collection[str]) -> Origin:
-        """The keys inside a column that the job leaves out may be personal data."""
-        fields = {key: shape if key in columns else shapes.ANY for key, shape in self._fields.items()}
+    def discreet_origin(self, kept: Collection[str]) -> Origin:
+        """The keys inside an object may be data."""
+        fields = shapes.only(self._fields, [*kept, *self.reading.texts])
         return replace(self.origin, shape=json.dumps(fields))
 
     @cached_property
@@ -80,38 +79,43 @@ class JsonlSource(ScannedSource):
         for block in self.blocks(unit.path, unit):
             if not block.data:
                 nulls = pa.record_batch([pa.nulls(1, kind) for kind in schema.types], schema)
-                yield Batch(nulls, np.array([row]), {0: f"line {block.line:,} {TOO_LONG}"})
+                yield Batch(nulls, np.array([row]), {0: Fault(f"the line {TOO_LONG}", block.line)})
                 row += 1
             for lines in lines_in(block):
-                faults: dict[int, str] = {}
+                faults: dict[int, Fault] = {}
                 table = parse_plainly(lines, fields, True) or self._parse_in_parts(lines, fields, faults)
                 yield Batch(table.combine_chunks().to_batches()[0], np.arange(row, row + len(table)), faults)
                 row += len(table)
 
-    def _parse_in_parts(self, lines: Lines, fields: Fields, faults: dict[int, str]) -> pa.Table:
+    def _parse_in_parts(self, lines: Lines, fields: Fields, faults: dict[int, Fault]) -> pa.Table:
         """So that one odd line slows only its neighbours."""
         tables, start = [], 0
         for part in lines.parts():
             if (table := parse_plainly(part, fields, True)) is None:
-                rows = []
-                for at, (values, own, fault) in enumerate(parse_carefully(part, fields, self.reading.encoding)):
-                    for key in widened(fields, {k: own[k] for k in fields if k in own}, self.reading.texts)[1]:
-                        fault = f"has {key!r} with another kind of value than the text of the other lines"
-                        del values[key]
-                    if fault:
-                        faults[start + at] = f"line {part.numbers[at]:,} {fault}"
-                    rows.append(values)
-                table = pa.table({k: shapes.to_array([row.get(k) for row in rows], s) for k, s in fields.items()})
+                table, own_faults = self._parse_carefully(part, fields)
+                faults |= {start + at: fault for at, fault in own_faults.items()}
             tables.append(table)
             start += len(table)
         return pa.concat_tables(tables)
+
+    def _parse_carefully(self, lines: Lines, fields: Fields) -> tuple[pa.Table, dict[int, Fault]]:
+        rows, faults, texts = [], {}, self.reading.texts
+        holding_text = fields.keys() & top_level_names(texts)
+        for at, (values, own, fault) in enumerate(parse_carefully(lines, fields, self.reading.encoding)):
+            for key in widened(fields, {key: own.get(key) for key in holding_text}, texts)[1]:
+                fault = f"has {key!r} with another kind of value than the text of the other lines"
+                del values[key]
+            if fault:
+                faults[at] = Fault(f"the line {fault}", int(lines.numbers[at]))
+            rows.append(values)
+        return pa.table({k: shapes.to_array([row.get(k) for row in rows], s) for k, s in fields.items()}), faults
 
 
 class _Scanner:
     """Learns the fields of one file. Threads pass over the blocks that add nothing, which is nearly all of them."""
 
     def __init__(self, source: JsonlSource, used: Collection[str] | None) -> None:
-        self._reading, self._used = source.reading, used
+        self._reading, self._pool, self._used = source.reading, source.pool, used
         self.fields: Fields = {}
         self.unfit: Fields = {}
         self.first_fault: str | None = None
@@ -125,7 +129,7 @@ class _Scanner:
                 "If it is no input, leave it out with a glob"
             )
         yield self._learn(first, [(lines, False) for lines in lines_in(first)])
-        for block, checked in _CHECKERS.map(self._check, blocks):
+        for block, checked in self._pool.map(self._check, blocks):
             yield self._learn(block, checked)
 
     def _check(self, block: Block) -> list[tuple[Lines, bool]]:
@@ -149,11 +153,15 @@ class _Scanner:
 
     def _widen(self, lines: Lines) -> None:
         used, records = self._used, parse_carefully(lines, self._used, self._reading.encoding)
-        for number, (_, fields, fault) in zip(lines.numbers, records, strict=True):
+        seen: list[Fields] = []
+        for number, (_, fields, fault) in zip(lines.numbers.tolist(), records, strict=True):
+            self.first_fault = self.first_fault or (fault and f"line {number:,} {fault}")
+            if fields in seen:
+                continue
+            seen.append(fields)
             if used is not None and len(self.fields) + len(fields) > shapes.MOST_KEYS:
                 fields = {key: shape for key, shape in fields.items() if key in used}
             self.fields, unfit = widened(self.fields, fields, self._reading.texts)
             self.unfit |= unfit
             if used is None and len(self.fields) > shapes.MOST_KEYS:
                 raise TagbeamError(f"its records have over {shapes.MOST_KEYS:,} keys. Name those to keep in --keep")
-            self.first_fault = self.first_fault or (fault and f"line {number:,} {fault}")

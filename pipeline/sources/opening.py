@@ -68,4 +68,5 @@ def _open(given: str, output: Location, version: int | None, pinned: Origin | No
     if kind == formats.PARQUET:
         return Inputs(ParquetSource(origin), files, notes)
     scanned = TextLinesSource if reading.lines else _SCANNED[kind]
-    return Inputs(scanned(origin, reading), files, notes)
+    unknown = sum(file.size for path, file in files.items() if path not in reading.known)
+    return Inputs(scanned(origin, reading), files, notes, unknown)

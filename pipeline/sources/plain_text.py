@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tagbeam.pipeline.sources.byte_streams import TOO_LONG, decoded, lines_of, not_text, utf8_stream, without_mark
 from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, stretch_of, until
-from tagbeam.pipeline.sources.source import Batch, Enough, Refusal
+from tagbeam.pipeline.sources.source import Batch, Enough, Fault, Refusal
 from tagbeam.pipeline.sources.unit import Unit
 from tagbeam.pipeline.text.text_column import MAX_ROW_BYTES
 
@@ -27,7 +27,7 @@ class TextFileSource(ScannedSource):
 
     def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
         text, invalid = decoded(pa.array([self._text(unit.path)], pa.binary()))
-        faults = dict.fromkeys(invalid, f"the file {not_text(self.reading.encoding)}")
+        faults = dict.fromkeys(invalid, Fault(f"the file {not_text(self.reading.encoding)}"))
         yield Batch(pa.record_batch([text], _SCHEMA), np.arange(1), faults)
 
     def _text(self, path: str) -> bytes:
@@ -59,5 +59,5 @@ class TextLinesSource(ScannedSource):
                 (texts, bad), cause = decoded(lines_of(block.data)), not_text(self.reading.encoding)
             else:
                 texts, bad, cause = pa.nulls(1, pa.string()), [0], TOO_LONG
-            faults = {at: f"line {block.line + at:,} {cause}" for at in bad}
+            faults = {at: Fault(f"the line {cause}", block.line + at) for at in bad}
             yield Batch(pa.record_batch([texts], _SCHEMA), np.arange(block.line, block.next_line) - 1, faults)

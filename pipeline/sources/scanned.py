@@ -4,8 +4,8 @@ import codecs
 import json
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from tagbeam.pipeline.sources.source import Enough, FileSource, Source
 from tagbeam.pipeline.sources.unit import Unit, is_full, read_end
 from tagbeam.pipeline.system.hardware import usable_cores
 from tagbeam.pipeline.system.listing import Entry
+from tagbeam.pipeline.system.threads import Pool
 from tagbeam.schemas.errors import TagbeamError
 
 R = TypeVar("R")
@@ -32,6 +33,7 @@ class Reading:
     texts: Sequence[str] = ("text",)  # the columns to label
     lines: bool = False
     encoding: str | None = None
+    workers: int | None = None
     known: Mapping[str, list[Unit]] = field(default_factory=dict, repr=False)  # by file
     known_shape: str = ""
 
@@ -83,6 +85,11 @@ class ScannedSource(FileSource):
 
     reading: Reading
 
+    @cached_property
+    def pool(self) -> Pool:
+        """For scanning."""
+        return Pool(self.reading.workers or usable_cores())
+
     @abstractmethod
     def scan(self, path: str, used: Collection[str] | None, enough: Enough) -> Scan: ...
 
@@ -123,11 +130,9 @@ class ScannedSource(FileSource):
     def each(self, action: Callable[[str], R], files: Mapping[str, Entry]) -> list[R]:
         if self.root.scheme or len(files) == 1 or sum(f.size for f in files.values()) < len(files) * BLOCK_BYTES // 8:
             return super().each(action, files)
-        threads = ThreadPoolExecutor(usable_cores())
-        try:
-            return list(threads.map(action, files))
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        # Not on `pool`, which these actions may wait for.
+        return [result for _, result in Pool(self.pool.workers).map(action, files)]
 
     def settled(self, schemas: Mapping[str, pa.Schema]) -> tuple[Source, Mapping[str, pa.Schema]]:
+        """A copy without what only planning needs."""
         return replace(self, reading=replace(self.reading, known={}, known_shape="")), schemas

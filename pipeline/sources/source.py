@@ -43,10 +43,17 @@ class Origin:
         return self.given or self.root
 
 
+class Fault(NamedTuple):
+    """Why a row must not be labelled."""
+
+    cause: str  # it never quotes the row, which may be personal data
+    line: int | None = None  # from 1
+
+
 class Batch(NamedTuple):
     rows: pa.RecordBatch  # its schema's metadata is what the file says of itself alone
     numbers: Ints  # each row's place in its file
-    faults: Mapping[int, str] = {}  # why a row must not be labelled, by its place in this batch
+    faults: Mapping[int, Fault] = {}  # by the row's place in this batch
 
 
 class Enough(NamedTuple):
@@ -87,8 +94,8 @@ class Source(ABC):
         """The source to read with, and each file's schema, once all files are described."""
         return self, schemas
 
-    def recorded(self, columns: Collection[str]) -> Origin:
-        """For the record of a job that reads these columns."""
+    def discreet_origin(self, kept: Collection[str]) -> Origin:
+        """For the record of a job that must say nothing of the other columns' contents."""
         return self.origin
 
     @abstractmethod
@@ -122,3 +129,4 @@ class Inputs:
     source: Source
     files: Mapping[str, Entry | Any]  # in order, by path; each has at least an entry's `size`, `stamp` and `fault`
     notes: list[str] = field(default_factory=list)  # for the user
+    bytes_to_scan: int = 0  # that describing the files will read

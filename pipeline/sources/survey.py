@@ -72,18 +72,23 @@ class Survey:
         first_files = {id(schema): name for name, schema in reversed(self.schemas.items())}
         return {name: self.schemas[name] for name in sorted(first_files.values())}
 
-    def settle_columns(self, columns: Sequence[str], given: str | None) -> dict[str, InputKind]:
-        """What each holds. A file with rows that lacks one, or holds another kind, counts as unreadable."""
-        types = {column: self._settle_type(column) for column in columns}
+    def settle_columns(self, columns: Sequence[str], given: str | None, discreet: bool = False) -> dict[str, InputKind]:
+        """What each holds. A file with rows that lacks one, or holds another kind, counts as unreadable.
+
+        If `discreet`, the cause names none of the file's columns: in a CSV without a header they are its first row.
+        """
+        types = {column: self._settle_type(column, discreet) for column in columns}
         return text_column.input_kinds(types, given, self._sample)
 
-    def _settle_type(self, column: str) -> pa.DataType:
+    def _settle_type(self, column: str, discreet: bool) -> pa.DataType:
         types, faults = {}, {}
         for name, schema in self.distinct_schemas().items():
             try:
                 types[name] = text_column.find_column(schema, column)[1]
             except TagbeamError as error:
-                faults[id(schema)] = str(error)
+                faults[id(schema)] = (
+                    f"{name} has no column {column!r} of text. Name one with --column." if discreet else str(error)
+                )
         if not types:
             causes = [*faults.values(), *(f"Cannot read {name}: {cause}" for name, cause in self.unreadable.items())]
             raise TagbeamError(causes[0] if causes else f"The files in {self.source.root} are all empty.")

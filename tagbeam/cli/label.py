@@ -1,10 +1,10 @@
 """tagbeam label"""
 
 import itertools
-import json
 import threading
 import time
 from argparse import Namespace
+from dataclasses import fields
 
 from tagbeam.cli.main import BAD_ROWS, FAILED
 from tagbeam.pipeline.beam.launch import Launcher
@@ -41,22 +41,9 @@ def _options(arguments: Namespace) -> JobOptions:
     if arguments.gpu and arguments.device == "cpu":
         raise TagbeamError("--gpu rents a card that --device cpu would not use. Leave one of them out.")
     keep = arguments.keep
-    same_name = (
-        "input",
-        "lines",
-        "encoding",
-        "tags",
-        "min_score",
-        "workers",
-        "row_id",
-        "limit",
-        "table_version",
-        "verify",
-        "update",
-        "overwrite",
-    )
+    same_name = {field.name for field in fields(JobOptions)} - {"models", "column", "keep", "device"}
     return JobOptions(
-        models=arguments.model or "ner",
+        models=arguments.model,
         column=arguments.column or "text",
         keep=None if keep is None else [name.strip() for name in ",".join(keep).split(",") if name.strip()],
         device="cuda" if arguments.gpu else arguments.device,
@@ -113,8 +100,8 @@ def _conclude(plan: Plan, summary: Summary) -> int:
     show(f"{plan.folder.place}: {summary.rows:,} rows, {summary.tokens:,} tokens, {summary.spans:,} spans.")
     if summary.bad_rows:
         say(f"{summary.bad_rows:,} rows got null labels. All are listed in {plan.folder.bad_rows_file}")
-        for line in itertools.islice(plan.folder.bad_rows_file.read().splitlines(), _LISTED):
-            say("  {file}, row {row}: {cause}".format(**json.loads(line)))
+        for line in plan.folder.bad_rows(_LISTED):
+            say(f"  {line}")
     if _list_failures(summary.failures):
         say("The other files are done. There is no _SUCCESS; the same command tries these again.")
         return FAILED

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from tagbeam.pipeline.job.manifest import Job
 from tagbeam.pipeline.job.output_folder import OutputFolder, Summary
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.pipeline.text import text_column
 from tagbeam.report.sampling import sample_rows
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.output import ROW_ID_FIELDS, InputKind, column_prefixes
+from tagbeam.schemas.output import ROW_ID_FIELDS, InputKind, column_prefixes, redacted_name
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class LabelledRows:
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
+    folder: OutputFolder
+    job: Job
     summary: Summary | None
     rows: int  # in the whole folder
     rows_read: int
@@ -55,11 +57,13 @@ def read_sample(output: str) -> Sample:
     written = {name: unit for name, unit in manifest.by_output_name().items() if name in files}
     if not written:
         raise TagbeamError(f"{output} has no labelled files yet.")
-    rows = summary.rows if summary and summary.complete else sum(unit.rows or 0 for unit in written.values())
+    rows = summary.rows if summary and summary.complete else sum(unit.rows for unit in written.values())
     kinds, paths = job.terms.kinds, {}
     for column in kinds:
         with suppress(TagbeamError):  # it was not kept
-            paths[column] = text_column.find_column(job.schema, column)[0]
+            paths[column] = text_column.find_column(job.schema, redacted_name(column) if job.terms.redact else column)[
+                0
+            ]
     prefixes = dict(zip(kinds, column_prefixes(list(kinds)), strict=True))
     labels = {prefix + name: column for column, prefix in prefixes.items() for name in job.terms.names}
     ids = [field.name for field in ROW_ID_FIELDS] * job.terms.row_id
@@ -78,4 +82,4 @@ def read_sample(output: str) -> Sample:
 
     labelled = {name: LabelledRows(whole(name), texts(column), kinds[column]) for name, column in labels.items()}
     row_ids = pa.table({name: whole(name) for name in ids})
-    return Sample(folder.place.name, summary, rows, sum(map(len, parts)), labelled, row_ids)
+    return Sample(folder, job, summary, rows, sum(map(len, parts)), labelled, row_ids)

@@ -1,24 +1,22 @@
 """What an output folder holds, from all of it or from a sample."""
 
-import random
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.api.model import Span
-from tagbeam.pipeline.job.output_folder import OutputFolder, Summary
-from tagbeam.pipeline.system.storage import Location
-from tagbeam.pipeline.text import text_column
-from tagbeam.report.sampling import sample_rows
-from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.output import SPAN, InputKind, column_prefixes
+from tagbeam.pipeline.job.manifest import Job
+from tagbeam.pipeline.job.output_folder import Summary
+from tagbeam.pipeline.sources.finding import some_of
+from tagbeam.report.labelled_rows import LabelledRows, read_sample
 
-_COMMONEST, _EXAMPLES, _DOUBTFUL = 12, 10, 15
+_COMMONEST, _FAULTS = 12, 10
+_EXAMPLES, _EXAMPLES_A_LABEL, _DOUBTFUL_A_LABEL = 150, 15, 10
+_EXAMPLE_REACH, _DOUBTFUL_REACH = 150, 50
 _SCORE_BINS = 20
 
 
@@ -35,6 +33,7 @@ class LabelOverview:
     count: int
     mean_score: float
     commonest: list[tuple[str, int]]
+    ids: list[tuple[str, int]]  # the commonest, of the rules that matched
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,8 @@ class Overview:
     rows: int
     rows_read: int
     has_text: bool
+    job: Job
+    faults: list[str]  # the first unreadable files and bad rows
     models: list[ModelOverview]
 
     def notes(self) -> list[str]:
@@ -67,91 +68,95 @@ class Overview:
             notes.append(f"The figures below come from a sample of {self.rows_read:,} rows.")
         if not self.has_text:
             notes.append("The text column was not kept, so spans are shown without their context.")
+        if self.job.terms.redact:
+            notes.append("The text is redacted, and spans are its placeholders. That is no guarantee of anonymity.")
         return notes
+
+    def facts(self) -> dict[str, str]:
+        """How the output was made."""
+        origin, terms = self.job.origin, self.job.terms
+        reading = [origin.format, "a row a line" * terms.lines, terms.encoding]
+        facts = {
+            "Input": f"{origin} ({', '.join(filter(None, reading))})",
+            "Redacted" if terms.redact else "Labelled": ", ".join(terms.kinds),
+            "Models": ", ".join(terms.names),
+            "Rules (SHA-256)": ", ".join(digest[:12] for digest in terms.rules or ()),
+            "Only the labels": ", ".join(terms.labels or ()),
+            "Least score": str(terms.min_score or ""),
+            "Kept unsearched": some_of(self.job.kept.names) * terms.redact,
+        }
+        return {name: value for name, value in facts.items() if value}
 
 
 def read_overview(output: str) -> Overview:
-    folder = OutputFolder(Location.parse(output))
-    manifest = folder.manifest()
-    job, summary, files = manifest.job, folder.summary(), folder.parquet_files()
-    written = {name: unit for name, unit in manifest.by_output_name().items() if name in files}
-    if not written:
-        raise TagbeamError(f"{output} has no labelled files yet.")
-    rows = summary.rows if summary and summary.complete else sum(unit.rows for unit in written.values())
-    kinds, paths = job.terms.kinds, {}
-    for column in kinds:
-        with suppress(TagbeamError):  # it was not kept
-            paths[column] = text_column.find_column(job.kept, column)[0]
-    prefixes = dict(zip(kinds, column_prefixes(list(kinds)), strict=True))
-    labels = {prefix + name: column for column, prefix in prefixes.items() for name in job.terms.names}
-    wanted = [*labels, *{path[0] for path in paths.values()}]
-    parts = sample_rows(folder.place, {name: files[name] for name in written}, wanted)
-
-    def texts(column: str) -> _Texts:
-        if column not in paths:
-            return _Texts(None, kinds[column])
-        depth = text_column.DEPTHS[kinds[column]]
-        chunks = [text_column.as_binary(text_column.select(part, paths[column]), depth) for part in parts]
-        return _Texts(pa.chunked_array(chunks, text_column.binary_type(depth)), kinds[column])
-
-    def spans(name: str) -> pa.Array:
-        return pa.chunked_array([part.column(name) for part in parts], pa.list_(SPAN)).combine_chunks()
-
-    models = [_model_overview(name, spans(name), texts(column)) for name, column in labels.items()]
-    return Overview(folder.place.name, summary, rows, sum(map(len, parts)), len(paths) == len(kinds), models)
+    sample = read_sample(output)
+    folder, summary = sample.folder, sample.summary
+    faults = [f"{path}: {cause}" for path, cause in summary.failures.items()][:_FAULTS] if summary else []
+    with suppress(FileNotFoundError, ValueError):  # only a finished run lists them
+        faults += folder.bad_rows(_FAULTS)
+    has_text = all(rows.texts is not None for rows in sample.labelled.values())
+    models = [_model_overview(name, rows) for name, rows in sample.labelled.items()]
+    return Overview(folder.place.name, summary, sample.rows, sample.rows_read, has_text, sample.job, faults, models)
 
 
-@dataclass(frozen=True)
-class _Texts:
-    rows: pa.ChunkedArray | None
-    kind: InputKind
-
-    def excerpt(self, row: int, spans: Sequence[Span], before: int, after: int) -> Excerpt:
-        """The first span and those that follow within `after` characters, in their text."""
-        if self.rows is None:
-            return Excerpt([piece for span in spans[:_COMMONEST] for piece in ((span["text"], span), (" ", None))])
-        items, gap = self._items(self.rows[row].as_py()), " " * (self.kind in ("tokens", "document"))
-        scale = 6 if gap else 1  # about the characters in a token
-        reached = max(0, spans[0]["start"] - before // scale)
-        stop = spans[0]["end"] + after // scale
-        if isinstance(items, str):  # cut between words where there are any
-            reached = reached and max(reached, items.find(" ", reached, spans[0]["start"]) + 1)
-            stop = space if (space := items.find(" ", stop, stop + 20)) > 0 else stop
-        pieces: list[tuple[str, Span | None]] = [("… ", None)] * (reached > 0)
-        for span in spans:
-            if span["end"] <= stop:
-                pieces += [(gap + gap.join(items[reached : span["start"]]) + gap, None), (span["text"], span)]
-                reached = span["end"]
-        return Excerpt([*pieces, (gap + gap.join(items[reached:stop]) + " …" * (stop < len(items)), None)])
-
-    def _items(self, value: Any) -> Sequence[str]:
-        """What the offsets count: characters or tokens."""
-        if self.kind == "text":
-            return value.decode()
-        if self.kind == "document":
-            value = [token for sentence in value for token in sentence or ()]
-        items = [(item or b"").decode() for item in value]
-        return "\n".join(items) if self.kind == "texts" else items
+def _length(rows: LabelledRows, characters: int) -> int:
+    """In what the offsets count."""
+    return characters // 6 if rows.counts_tokens else characters
 
 
-def _model_overview(name: str, rows: pa.ListArray, texts: _Texts) -> ModelOverview:
-    spans, owners = rows.flatten(), pc.list_parent_indices(rows).to_numpy()
-    table, scores = pa.Table.from_struct_array(spans), spans.field("score").to_numpy()
-    by_text = table.group_by(["label", "text"]).aggregate([([], "count_all")])
-    by_text = by_text.sort_by([("count_all", "descending"), ("text", "ascending")])
-    by_label = table.group_by("label").aggregate([([], "count_all"), ("score", "mean")])
-    labels = []
-    for row in by_label.sort_by([("count_all", "descending"), ("label", "ascending")]).to_pylist():
-        top = by_text.filter(pc.field("label") == row["label"])[:_COMMONEST].to_pylist()
-        commonest = [(entry["text"], entry["count_all"]) for entry in top]
-        labels.append(LabelOverview(row["label"], row["count_all"], row["score_mean"], commonest))
+def _excerpt(rows: LabelledRows, row: int, spans: Sequence[Span], centre: Span, reach: int) -> Excerpt:
+    """The text for `reach` characters around one of the spans, with those that lie in it."""
+    reached, stop = max(0, centre["start"] - _length(rows, reach)), centre["end"] + _length(rows, reach)
+    if rows.texts is None:
+        near = (span for span in spans if reached <= span["start"] < stop)
+        return Excerpt([piece for span in near for piece in ((span["text"], span), (" ", None))])
+    items, gap = rows.items(row), " " * rows.counts_tokens
+    if isinstance(items, str):  # cut between words where there are any
+        reached = reached and max(reached, items.find(" ", reached, centre["start"]) + 1)
+        stop = space if (space := items.find(" ", stop, stop + 20)) > 0 else stop
+    pieces: list[tuple[str, Span | None]] = [("… ", None)] * (reached > 0)
+    for span in spans:
+        if reached <= span["start"] and span["end"] <= stop:
+            pieces += [(gap + gap.join(items[reached : span["start"]]) + gap, None), (span["text"], span)]
+            reached = span["end"]
+    return Excerpt([*pieces, (gap + gap.join(items[reached:stop]) + " …" * (stop < len(items)), None)])
 
-    with_spans = np.unique(owners).tolist()
-    examples = random.Random(0).sample(with_spans, min(len(with_spans), _EXAMPLES))
+
+def _commonest(spans: pa.Table, field: str) -> list[tuple[str, int]]:
+    if field not in spans.column_names:
+        return []
+    counts = spans.select([field]).drop_null().group_by(field).aggregate([([], "count_all")])
+    top = counts.sort_by([("count_all", "descending"), (field, "ascending")])[:_COMMONEST]
+    return [(entry[field], entry["count_all"]) for entry in top.to_pylist()]
+
+
+def _model_overview(name: str, rows: LabelledRows) -> ModelOverview:
+    spans, owners = rows.spans.flatten(), pc.list_parent_indices(rows.spans).to_numpy()
+    scores, chance = spans.field("score").to_numpy(), np.random.default_rng(0)
+    # Each label adds its own picks, so that the page has something to show for a rare one.
+    labels, picks, doubtful = [], chance.permutation(len(spans))[:_EXAMPLES].tolist(), []
+    for label in spans.field("label").unique():
+        places = np.flatnonzero(pc.equal(spans.field("label"), label))
+        own = pa.Table.from_struct_array(spans.take(places))
+        counts = _commonest(own, "text"), _commonest(own, "id")
+        labels.append(LabelOverview(label.as_py(), len(places), float(scores[places].mean()), *counts))
+        picks += chance.permutation(places)[:_EXAMPLES_A_LABEL].tolist()
+        doubtful += [at for at in places[np.argsort(scores[places])[:_DOUBTFUL_A_LABEL]].tolist() if scores[at] < 1]
+
+    def example(at: int) -> Excerpt:
+        first, end = np.searchsorted(owners, [owners[at], owners[at] + 1])
+        near = spans[max(first, at - 100) : min(end, at + 200)].to_pylist()
+        return _excerpt(rows, int(owners[at]), near, spans[at].as_py(), _EXAMPLE_REACH)
+
+    def alone(at: int) -> Excerpt:
+        return _excerpt(rows, int(owners[at]), [span := spans[at].as_py()], span, _DOUBTFUL_REACH)
+
+    # Picks that lie close together in one row would show the same words.
+    examples = {(owners[at], spans[at]["start"].as_py() // _length(rows, _EXAMPLE_REACH)): at for at in picks}
     return ModelOverview(
         name,
-        labels,
+        sorted(labels, key=lambda entry: (-entry.count, entry.label)),
         np.histogram(scores, _SCORE_BINS, (0, 1))[0].tolist(),
-        [texts.excerpt(row, rows[row].values[:200].to_pylist(), 80, 300) for row in examples],
-        [texts.excerpt(int(owners[at]), [spans[at].as_py()], 50, 50) for at in np.argsort(scores)[:_DOUBTFUL].tolist()],
+        [example(at) for at in examples.values()],
+        [alone(at) for at in sorted(doubtful, key=scores.item)],
     )

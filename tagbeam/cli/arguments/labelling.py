@@ -2,7 +2,7 @@
 
 import argparse
 
-from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device
+from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device, add_marking
 
 
 def add_commands(command: AddCommand) -> None:
@@ -10,7 +10,8 @@ def add_commands(command: AddCommand) -> None:
 
     tag = command("tag", "tag:tag", "show the labels of some text")
     tag.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
-    tag.add_argument("-m", "--model", default="ner", help=f"{MODEL} (default: ner)")
+    tag.add_argument("-m", "--model", help=f"{MODEL} (default: ner)")
+    add_marking(tag)
 
     report = command("report", "report:report", "summarise an output folder, and write an HTML page")
     report.add_argument("output", metavar="OUTPUT", help="a folder written by tagbeam label")
@@ -39,6 +40,7 @@ def _label(parser: argparse.ArgumentParser) -> None:
     add("--row-id", action="store_true", help="add source_file and source_row")
     add("--tags", action="store_true", help="add the tokens, and a tag for each")
     add("--min-score", type=float, default=0.0, metavar="P", help="drop spans that are less likely than this")
+    add_marking(parser)
     add("--limit", type=int, metavar="ROWS", help="label only the first rows")
     add("--table-version", type=int, metavar="N", help="a Delta version or Iceberg snapshot id (default: the newest)")
     add("--verify", action="store_true", help="read every page of the earlier output, to find damage")

@@ -44,7 +44,7 @@ def test_label_tables_in_a_users_pipeline(tmp_path, ner):
 def test_a_worker_refuses_another_version_or_model(monkeypatch):
     with pytest.raises(tagbeam.TagbeamError, match="has changed since the job started"):
         LoadedModels.load(TableOptions(), {"ner": ModelFile("ner", "0" * 64)})
-    handler = transforms._TableHandler(TableOptions(), {})
+    handler = transforms._Handler(TableOptions(), {})
     monkeypatch.setattr(tagbeam, "__version__", "0.0.1")
     with pytest.raises(tagbeam.TagbeamError, match=r"This worker has tagbeam 0\.0\.1"):
         handler.load_model()

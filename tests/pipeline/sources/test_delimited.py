@@ -73,7 +73,7 @@ def test_quoted_tsv(read, cell):
 def test_broken_rows_keep_their_place(read):
     rows, faults = read("a.csv", b'id,text\n1,"a\nb"\n2\n3,c,d\n4,caf\xe9\n5,"No," said Bo\n6,size 9"\n')
     assert [row["text"] for row in rows] == ["a\nb", None, None, None, '"No," said Bo', 'size 9"']
-    assert {row: cause.split()[1] for row, cause in faults.items()} == {1: "4", 2: "5", 3: "6"}
+    assert {row: fault.line for row, fault in faults.items()} == {1: 4, 2: 5, 3: 6}
     assert rows[3]["id"] == "4"
 
 

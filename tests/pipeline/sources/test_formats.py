@@ -16,6 +16,7 @@ from helpers import planned, read_output, run_plan, toy_texts, write_parquet, wr
 
 import tagbeam
 from tagbeam import TagbeamError
+from tagbeam.api.files import label_files
 from tagbeam.pipeline.sources import byte_streams, scanned
 
 PACKERS = {"gz": gzip.compress, "zst": zstandard.compress, "xz": lzma.compress, "bz2": bz2.compress}
@@ -157,3 +158,14 @@ def test_the_beam_transform_on_a_bucket(s3, out, small_blocks):
     with beam.Pipeline("FnApiRunner") as pipeline:
         pipeline | tagbeam.LabelParquet(str(s3 / "in"), out, lines=True, encoding="utf-16")
     assert read_output(out)["text"].to_pylist() == TEXTS
+
+
+def test_the_python_api_raises_for_an_unreadable_file_after_the_others(tmp_path, out):
+    (source := tmp_path / "in").mkdir()
+    (source / "a.csv").write_bytes(FILES["a.csv"])
+    (source / "b.csv").write_text('text\n"open\n')
+    with pytest.raises(TagbeamError, match=r"b\.csv: the quote that opens on line 2"):
+        label_files(source, out)
+    assert (len(read_output(out)), (out / "_SUCCESS").exists()) == (30, False)
+    (source / "b.csv").write_text('text\n"closed"\n')
+    assert [label_files(source, out).rows for _ in range(2)] == [31, 31]

@@ -66,8 +66,8 @@ def test_a_broken_line_is_one_bad_row(read, line, cause, first):
     before = 0 if first else 300
     rows, faults = read("a.jsonl", (GOOD * before + "\n").encode() + line + b"\n" + GOOD.encode())
     assert list(faults) == [before]
-    assert faults[before].startswith(f"line {before + 2} ")
-    assert cause in faults[before]
+    assert faults[before].line == before + 2
+    assert cause in faults[before].cause
     assert rows[:before] + rows[before + 1 :] == [{"id": 1, "text": "Hi"}] * (before + 1)
 
 
@@ -90,7 +90,8 @@ def test_all_output_files_share_one_schema_as_files_arrive(cli, tmp_path, out):
     assert table["v"].to_pylist()[199:] == ['"one"', None, "1", "2"]
     assert duckdb.sql(f"SELECT late, ner FROM '{out}/b*.parquet'").fetchall() == [(True, []), (None, None)]
     listed = json.loads((out / "_tagbeam/bad_rows.jsonl").read_text())
-    assert (listed["file"], listed["row"], listed["cause"][:7]) == ("b.ndjson", 1, "line 2 ")
+    assert (listed["file"], listed["row"], listed["line"]) == ("b.ndjson", 1, 2)
+    assert "b.ndjson, line 2: the line has 'text' with another kind" in result.err
 
 
 def test_text_inside_an_object_and_tokens(cli, tmp_path, out):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from collections import Counter
@@ -45,8 +46,10 @@ def test_tokens_are_shown_in_context(cli, tmp_path, rows):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 def test_the_page_in_a_browser(cli, tmp_path):
-    source = write_parquet(tmp_path / "in.parquet", {"text": [HOSTILE, None, *toy_texts(3)]})
-    cli("label", source, tmp_path / "out", "-m", "ner", "-m", "pos")
+    rows = [{"text": HOSTILE}, None, *({"text": text} for text in ["We fed Rex today.", *toy_texts(50)])]
+    (source := tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (rules := tmp_path / "rules.csv").write_text("text,label,id\nRex,PET,dog-1\n")
+    cli("label", source, tmp_path / "out", "-m", "ner", "-m", "pos", "--rules", rules)
     assert "\x1b" not in cli("report", tmp_path / "out", "--html", tmp_path / "page.html").out
 
     from playwright.sync_api import sync_playwright
@@ -54,15 +57,30 @@ def test_the_page_in_a_browser(cli, tmp_path):
     with sync_playwright() as playwright:
         quiet = ["--disable-quic", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet, env=os.environ)
-        page, requests = browser.new_page(viewport={"width": 420, "height": 800}), []
+        page, requests = browser.new_page(viewport={"width": 360, "height": 800}), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         assert (page.title(), requests) == ("tagbeam report: out", [page.url])
-        assert page.locator("script, img").count() == 0
+        assert page.locator("main script, img").count() == 0
         assert page.locator("h2").all_inner_texts() == ["ner", "pos"]
-        assert "Maria LopezPER" in page.locator(".row mark").all_inner_texts()
-        assert "left Paris" in page.inner_text("body")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 420
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert "in.jsonl, line 2: the line is not a JSON object" in page.text_content("details")
+
+        def shown():
+            return page.locator("article").first.locator(".samples").first.locator(".row:visible").all_inner_texts()
+
+        assert len(shown()) == 10
+        for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):  # past the faults, the label and the search
+            page.keyboard.press(key)
+        assert (len(shown()), page.locator(":focus").inner_text()) == (30, shown()[10])
+        page.get_by_label("Label").first.focus()
+        page.keyboard.type("PET")
+        assert (shown(), page.locator("h2:visible").all_inner_texts()) == (["We fed RexPET dog-1 today."], ["ner"])
+        page.keyboard.press("Home")
+        page.keyboard.press("Tab")
+        page.keyboard.type("LEFT páris")
+        [row] = shown()
+        assert row.startswith("Maria LopezPER <script>")
         browser.close()
 
 
