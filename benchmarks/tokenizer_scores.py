@@ -2,12 +2,11 @@
 
 import itertools
 import sys
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.corpora import corpus_file, f1, paragraphs
+from benchmarks.corpora import Paragraph, corpus_file, f1, paragraphs
 from tagbeam.pipeline.text.tokenizer import tokenize
 from tagbeam.schemas.ragged import owners
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
@@ -20,27 +19,26 @@ OTHERS = [
     *("uner-sv-talbanken", "uner-da-ddt", "uner-hr-set", "uner-sr-set", "uner-sk-snk"),
 ]
 UNSPACED = ["ud-zh-gsdsimp", "ud-ja-gsd"]  # their words are not our tokens, so only sentences are scored
-_SENTENCES_IN_A_ROW = 5
 
 
-@dataclass
-class Row:
-    text: str = ""
-    tokens: list[tuple[int, int]] = field(default_factory=list)
-    sentences: list[tuple[int, int]] = field(default_factory=list)
+def _is_unspaced(corpus: str) -> bool:
+    return "-zh-" in corpus or "-ja-" in corpus
 
 
-def rows_of(corpus: str, split: str) -> list[Row]:
-    """Sentences joined five at a time. A contraction such as `zum` is one token, as it is written."""
-    rows: list[Row] = []
+def rows_of(corpus: str, split: str, sentences: int = 5) -> list[Paragraph]:
+    """Several sentences to a row. A contraction such as `zum` is one token, as it is written.
+
+    The tags are the third column, where Universal NER has its names.
+    """
+    rows: list[Paragraph] = []
     place = last_part = 0
     for line in read_lines(corpus_file(corpus, split), "utf-8"):
-        number, word, *_ = [*line.split("\t"), ""]
+        number, word, tag, *_ = [*line.split("\t"), "", ""]
         if line.startswith("# text = "):
-            if not rows or len(rows[-1].sentences) == _SENTENCES_IN_A_ROW:
-                rows.append(Row())
+            if not rows or len(rows[-1].sentences) == sentences:
+                rows.append(Paragraph())
             row, last_part = rows[-1], 0
-            row.text += " " * (bool(row.text) and corpus not in UNSPACED)
+            row.text += " " * (bool(row.text) and not _is_unspaced(corpus))
             place = len(row.text)
             row.text += line.removeprefix("# text = ")
             row.sentences.append((place, len(row.text)))
@@ -49,10 +47,11 @@ def rows_of(corpus: str, split: str) -> list[Row]:
             if start >= 0:
                 place = start + len(word)
                 row.tokens.append((start, place))
+                row.tags.append(tag)
     return rows
 
 
-def gold_and_found(gold: list, settings: TokenizerSettings) -> dict[str, tuple[set, set]]:
+def gold_and_found(gold: list[Paragraph], settings: TokenizerSettings) -> dict[str, tuple[set, set]]:
     tokens = tokenize(pa.array([row.text for row in gold]), settings)
     runs = {"tokens": np.arange(len(tokens.starts) + 1), "sentences": tokens.sentences.offsets}
     pairs = {}
@@ -67,7 +66,7 @@ def gold_and_found(gold: list, settings: TokenizerSettings) -> dict[str, tuple[s
 def scores(split: str, corpus: str = ENGLISH, settings: TokenizerSettings | None = None) -> dict[str, float]:
     gold = paragraphs(corpus_file(corpus, split)) if corpus == ENGLISH else rows_of(corpus, split)
     pairs = gold_and_found(gold, settings or TokenizerSettings())
-    return {name: f1(*pair) for name, pair in pairs.items() if name == "sentences" or corpus not in UNSPACED}
+    return {name: f1(*pair) for name, pair in pairs.items() if name == "sentences" or not _is_unspaced(corpus)}
 
 
 def main(split: str = "test") -> None:

@@ -38,6 +38,7 @@ _ESCAPE = r"""\\u[dD][89abAB][\dA-Fa-f]{2}\\u[\dA-Fa-f]{4}|\\u[\dA-Fa-f]{4}|\\xa
 _SHORT_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 _INVISIBLE = "\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u206f\ufeff"
+_INVISIBLE += "\ufe00-\ufe0e\U000e0100-\U000e01ef"  # they choose among the shapes of a character
 _JOINER_IN_USE = "[\u0620-\u0dff][\u200c\u200d]|[\u2190-\u2bff\ufe0f\U0001f000-\U0001faff]\u200d"  # spelling and emoji
 # Letters and digits in other shapes. Full-width marks that Chinese and Japanese use stay as their corpora have them.
 _STYLED = (

@@ -34,12 +34,13 @@ NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
 
 # In capitals these are more often words or acronyms, which end a sentence as any other does.
 NOT_IN_CAPITALS = ["MS", "CA", "VA", "GA", "MD", "PP", "CF", "EQ", "NR", "ECT", "FIG", "FIGS", "WED", "NOS"]
+DOLLARS = "US|R|A|C|S|HK|NZ|AU|CA|NT|CR|Cr"  # before $
 # Words that show that the text around is English, and words that other languages have too.
 COMMON = (
     "the and that with this you your have has were which from they their his its it be been would not but he she "
-    "who what there about when said I"
+    "who what there about when said"
 )
-SHARED = "of to is was for on at by as we my are will can"
+SHARED = "of to is was on by as we my are will can I"
 # After a hyphen, even at a line's end, these are words of their own: Oslo-based.
 AFTER_HYPHEN = (
     "based born led owned backed controlled held run made built bound style area wide like related linked funded "

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tagbeam.pipeline.text.word_kinds import Role, TokenStream, WordKinds
-from tagbeam.schemas.ragged import Bools, Ints, substrings
+from tagbeam.schemas.ragged import Bools, Ints, first_flags, substrings
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 _VOTERS = 20  # on each side
@@ -23,7 +23,6 @@ class _Surroundings:
         self._words: dict[int, tuple[Ints, Bools]] = {}
         rows = np.searchsorted(stream.row_offsets, places, side="right")
         self._first, self._end = stream.row_offsets[rows - 1], stream.row_offsets[rows]
-        self.has_next = places + 1 < self._end
 
     def at(self, distance: int, flags: Bools) -> Bools:
         """Whether the token that far on is in the row, and has the flag."""
@@ -65,29 +64,34 @@ def _stop_belongs(around: _Surroundings, vote: Ints) -> Bools:
         trailing & ~at(1, kinds.upper | kinds.quote)
         | numeral & at(1, kinds.pause | kinds.dash | kinds.bracket)
         | small & at(1, number & (kinds.lengths <= 4))
-        | roman & ~at(-2, kinds.upper | kinds.has(Role.NUMBERING)) & ~at(1, kinds.has(Role.OPENER))
+        | roman
+        & ~at(-2, kinds.upper & kinds.ends_in_letter | kinds.has(Role.NUMBERING))
+        & ~at(1, kinds.has(Role.OPENER))
     )
-    return around.has_next & (leading | ordinal | likely & (vote > 0))
+    return leading | ordinal | likely & (vote > 0)
 
 
 def joined_to_previous(stream: TokenStream, settings: TokenizerSettings) -> Ints:
     """The tokens that are part of the one before them."""
     kinds = stream.kinds
-    places = (
-        np.flatnonzero(kinds.has(Role.FULL_STOP | Role.HYPHEN | Role.CLITIC | Role.APOSTROPHE).take(stream.tokens[1:]))
-        + 1
-    )
-    places = places[stream.starts[places] == stream.ends[places - 1]]
+    may_join = kinds.has(Role.FULL_STOP | Role.HYPHEN | Role.CLITIC | Role.POSSESSIVE | Role.APOSTROPHE)
+    places = np.flatnonzero(may_join.take(stream.tokens[1:])) + 1
+    ends_row = first_flags(stream.row_offsets).take(places + 1, mode="wrap") & kinds.stop[stream.tokens[places]]
+    places = places[(stream.starts[places] == stream.ends[places - 1]) & ~ends_row]
     if len(places) == 0:
         return places
-    vote = _Surroundings(stream, places).vote()
-    places, vote = places[vote >= 0], vote[vote >= 0]  # nothing is joined in English
+    every = _Surroundings(stream, places)
+    vote = every.vote()
+    initial = kinds.upper & (kinds.lengths == 2) & ~kinds.ends_in_letter & ~kinds.ends_in_digit
+    vote[every.at(-2, initial) & every.at(-1, kinds.has(Role.ROMAN))] = 1  # V. I. Lenin, in any language
+    places, vote = places[vote >= 0], vote[vote >= 0]  # nothing else is joined in English
     around = _Surroundings(stream, places)
     at = around.at
 
     stop = at(0, kinds.has(Role.FULL_STOP)) & _stop_belongs(around, vote) & (not settings.split_abbreviations)
     clitic = at(0, kinds.has(Role.CLITIC)) & at(-1, kinds.ends_in_letter)
     clitic &= (vote > 0) | at(0, kinds.lengths == 1)  # `im` is far more often German than English
+    clitic |= at(0, kinds.has(Role.POSSESSIVE)) & at(-1, kinds.ends_in_letter) & (vote > 2)  # more than `de la`
     elision = at(0, kinds.has(Role.APOSTROPHE)) & at(-1, kinds.has(Role.ELIDED)) & (vote > 0) & settings.split_elisions
     hyphen = at(0, kinds.has(Role.HYPHEN)) & (vote > 0) & (not settings.split_foreign_hyphens)
     hyphen &= at(-1, kinds.ends_in_letter | kinds.ends_in_digit) & around.next_touches()

@@ -25,7 +25,15 @@ from tagbeam.pipeline.text.character_classes import (
     VOWEL_AFTER,
     VOWEL_BEFORE,
 )
-from tagbeam.pipeline.text.english import ABBREVIATIONS, ENDINGS, NOT_IN_CAPITALS, PREFIXES, RUN_TOGETHER, UNITS
+from tagbeam.pipeline.text.english import (
+    ABBREVIATIONS,
+    DOLLARS,
+    ENDINGS,
+    NOT_IN_CAPITALS,
+    PREFIXES,
+    RUN_TOGETHER,
+    UNITS,
+)
 from tagbeam.pipeline.text.languages import listed
 from tagbeam.pipeline.text.matching import among_all, between_marks, rewritten
 from tagbeam.schemas.ragged import Bools, Ints, as_strings, ranges, string_bytes
@@ -64,7 +72,7 @@ def _rewrites(settings: TokenizerSettings) -> list[tuple[str, str]]:
         rf"#{_LETTER}{_WORD}",
     ]
     if settings.many_languages:
-        alternatives.append(rf"(?:{_WORD})?[A-Z0-9]:(?:{_any_of(listed('after_colon'))})\b")
+        alternatives.append(rf"(?:{_WORD})?[A-Z0-9]:(?:{_any_of(listed('after_colon'))})\b|(?:{DOLLARS})\$")
     if not settings.split_abbreviations:
         if settings.many_languages:
             alternatives.append(rf"(?i:{_any_of(listed('dotted'))})\b\.?")

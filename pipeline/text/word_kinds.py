@@ -50,6 +50,7 @@ class Role(IntFlag):
     HYPHEN = auto()
     AFTER_HYPHEN = auto()
     CLITIC = auto()
+    POSSESSIVE = auto()
     ELIDED = auto()
     APOSTROPHE = auto()
 
@@ -85,6 +86,7 @@ def _lexicon(settings: TokenizerSettings) -> tuple[pa.Array, Ints]:
             (Role.FULL_STOP, ["."]),
             (Role.HYPHEN, ["-", "‐", "‑"]),
             (Role.CLITIC, ["m", "nt", "na", "'m", "’m"]),
+            (Role.POSSESSIVE, ["'s", "’s"]),
             (Role.AFTER_HYPHEN, english.AFTER_HYPHEN.split()),
         ]
     roles: dict[str, int] = {}

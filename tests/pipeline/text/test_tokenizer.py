@@ -31,6 +31,8 @@ OTHER_LANGUAGES = [
         "Am 3. Juni gewann der 1. FSV Mainz. Er war 3. Das half.",
         ["Am 3. Juni gewann der 1. FSV Mainz .", "Er war 3 .", "Das half ."],
     ),
+    ("The bust of V. I. Lenin cost US$5.", ["The bust of V. I. Lenin cost US$ 5 ."]),
+    ("Det er en af EU's planer", ["Det er en af EU's planer"]),
     ("Bremen im Winter", ["Bremen im Winter"]),
     ("Dies kostet die 2 Mio. Euro in Sachsen-Anhalt.", ["Dies kostet die 2 Mio. Euro in Sachsen-Anhalt ."]),
     ("She was 3. May came with the Saxony-Anhalt map.", ["She was 3 .", "May came with the Saxony - Anhalt map ."]),
