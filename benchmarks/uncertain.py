@@ -17,7 +17,6 @@ import tagbeam
 from benchmarks.corpora import corpus_file
 from tagbeam.cli.main import main
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
-from tagbeam.report.uncertain import uncertain
 from tagbeam.terminal import table
 from tagbeam.training.data.corpus import Corpus
 from tagbeam.training.data.reader import Reader
@@ -57,7 +56,7 @@ def one_round(
     before, rest = trained_with(pool[:0]), np.sort(pool)
     source, output = save(whole.take(rest), folder / "pool.parquet"), folder / "labelled"
     main(["label", str(source), str(output), "-m", str(folder / "run0"), "--row-id", "--input", "tokens"])
-    tasks = uncertain(output, rows=sizes.rows, exclude=folder / "run0.parquet")
+    tasks = tagbeam.uncertain(output, rows=sizes.rows, exclude=folder / "run0.parquet")
     picked = rest[[task["data"]["source_row"] for task in tasks]]
     same_tokens = pool[: np.searchsorted(lengths[pool].cumsum(), lengths[picked].sum()) + 1]
     return [before, *map(trained_with, (picked, pool[: len(picked)], same_tokens))]
@@ -66,7 +65,7 @@ def one_round(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", default="conll2003-en")
-    for option, default in {"--first": 200, "--rows": 200, "--epochs": 8, "--seeds": 3}.items():
+    for option, default in {"--first": 200, "--rows": 200, "--epochs": 6, "--seeds": 3}.items():
         parser.add_argument(option, type=int, default=default)
     sizes = parser.parse_args()
     whole, test = (Reader().read(corpus_file(sizes.corpus, split)) for split in ("train", "test"))

@@ -35,6 +35,8 @@ def uncertain(
     if out and not overwrite and Location.parse(out).is_file():
         raise TagbeamError(f"{out} exists. Name another file with --out, or pass --overwrite.")
     sample = read_sample(str(output))
+    if sample.job.terms.redact:
+        raise TagbeamError(f"{output} is redacted, so its names cannot be corrected. Label again without --redact.")
     names = [spans] if spans else list(sample.labelled)
     if len(names) > 1 or names[0] not in sample.labelled:
         raise TagbeamError(f"{output} has spans in {', '.join(sample.labelled)}. Choose one with --spans.")

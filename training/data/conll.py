@@ -9,6 +9,7 @@ import numpy as np
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.tags import is_typed
 from tagbeam.training.data.columns import Columns, is_header, sentences_and_documents
+from tagbeam.training.data.sentence_ids import changes, restarts, runs_long
 from tagbeam.training.data.text_files import split_lines
 
 _INDEX = re.compile(r"\d+([-.]\d+)?")
@@ -71,7 +72,8 @@ def read_conll(path: Path, text: str) -> Columns:
     if not rows:
         raise TagbeamError(f"{path} holds no tokens.")
     if numbered and starts <= {0, len(rows)}:
-        starts = _starts_by_number([float(row[0]) for row in rows])
+        firsts = [row[0] for row in rows]
+        starts = changes(firsts) if runs_long(firsts) else restarts(firsts)
     offsets, owners = sentences_and_documents(len(rows), starts, documents)
     return Columns(path, rows, np.array(numbers), offsets, owners, numbered, names)
 
@@ -79,13 +81,6 @@ def read_conll(path: Path, text: str) -> Columns:
 def _sample(lines: list[str]) -> list[str]:
     filled = [line for line in lines[:20_000] if line] or [line for line in lines if line]
     return [line for line in filled if not line.startswith(("#", "-DOCSTART"))] or filled
-
-
-def _starts_by_number(numbers: list[float]) -> set[int]:
-    """Without blank lines, sentences start where a sentence's number changes, or where a token's starts again."""
-    steps = np.diff(numbers)
-    starts = steps != 0 if 2 * np.count_nonzero(steps) <= len(steps) else steps <= 0
-    return set((np.flatnonzero(starts) + 1).tolist())
 
 
 def _is_quoted(lines: list[str]) -> bool:

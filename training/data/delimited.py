@@ -2,13 +2,13 @@
 
 import csv
 import io
-import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.training.data.columns import TAG_NAMES, WORD_NAMES, find_name, is_header, plain_name
+from tagbeam.training.data.sentence_ids import runs_long
 from tagbeam.training.data.text_files import format_suffix
 
 _EXCEL_HINT = re.compile(r"sep=(.)\r?\n")
@@ -72,21 +72,6 @@ def read_delimited(path: Path, text: str, text_column: str) -> Table | None:
     while not names[-1]:
         names.pop()
     return Table(path, names, rows[top + 1 :], lines[top + 1 : -1], delimiter)
-
-
-def changes(cells: list[str]) -> set[int]:
-    """Where a new value starts. An empty cell goes on with the one above.
-
-    >>> changes(["a", "", "a", "b", ""])
-    {3}
-    """
-    filled = [(row, cell) for row, cell in enumerate(cells) if cell]
-    return {row for (_, before), (row, cell) in itertools.pairwise(filled) if cell != before}
-
-
-def runs_long(cells: list[str]) -> bool:
-    """Whether these could be the ids of sentences, by mostly staying the same."""
-    return 2 * len(changes(cells)) < len(cells) - 1
 
 
 def _is_parted_by(delimiter: str, sample: list[str], named_csv: bool) -> bool:

@@ -6,9 +6,10 @@ from collections import Counter
 import numpy as np
 
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.tags import OUTSIDE_TAGS
 from tagbeam.training.data.columns import TAG_NAMES, WORD_NAMES, Columns, find_name, plain_name, sentences_and_documents
-from tagbeam.training.data.delimited import Table, changes, runs_long
+from tagbeam.training.data.delimited import Table
+from tagbeam.training.data.sentence_ids import changes, restarts, runs_long
+from tagbeam.training.data.text_files import BYTE_ORDER_MARK
 
 _NUMBER = "(id|ids|idx|index|no|nr|num|number)?"
 _SENTENCE = re.compile(f"(sentence|sent|seq|sequence|utterance){_NUMBER}")
@@ -24,7 +25,7 @@ def token_columns(table: Table) -> Columns:
     lines, starts, documents = [], set(), set()
     for line, row in zip(table.lines, table.rows, strict=True):
         if width == 2 and any(row[2:]):  # typed by hand, with the separator in the token
-            row = [table.delimiter.join(row[:-1]), row[-1]]
+            row = [table.delimiter.join(row[:-1]).strip("\t"), row[-1]]
         if not row or (width > 2 and not any(row[1:])):  # a blank row may have its index
             starts.add(len(rows))
         elif "-DOCSTART-" in row:
@@ -38,7 +39,7 @@ def token_columns(table: Table) -> Columns:
                 f"{table.path}, line {line}: expected {width} cells like the other lines, and found {len(row)}. "
                 "A token with the separator in it needs quotes around it."
             )
-        elif row != table.names:  # joined files repeat it
+        elif [row[0].lstrip(BYTE_ORDER_MARK), *row[1:width]] != table.names:  # joined files repeat the header
             rows.append(row[:width])
             lines.append(line)
     if not rows or width < 2:
@@ -53,11 +54,10 @@ def token_columns(table: Table) -> Columns:
             starts |= changes(cells)
         elif _DOCUMENT.fullmatch(name) and runs_long(cells):
             documents |= changes(cells)
-        elif runs_long(cells) and (_COUNTER.fullmatch(name) or _is_unnamed_id(cells)):
+        elif runs_long(cells) and (_COUNTER.fullmatch(name) or _none_comes_back(cells)):
             starts |= changes(cells)
         elif _COUNTER.fullmatch(name) and all(map(str.isdecimal, cells)):
-            # A data frame's index, or a token's place in its sentence.
-            starts |= set((np.flatnonzero(np.diff(list(map(float, cells))) <= 0) + 1).tolist())
+            starts |= restarts(cells)
         else:
             continue
         ids.append(column)
@@ -65,7 +65,5 @@ def token_columns(table: Table) -> Columns:
     return Columns(table.path, rows, np.array(lines), offsets, owners, names=table.names, ids=ids)
 
 
-def _is_unnamed_id(cells: list[str]) -> bool:
-    """No id comes back, and none is a tag."""
-    distinct = set(cells) - {""}
-    return len(distinct) == len(changes(cells)) + 1 > 1 and not distinct & {*OUTSIDE_TAGS}
+def _none_comes_back(cells: list[str]) -> bool:
+    return len(set(cells) - {""}) == len(changes(cells)) + 1 > 1

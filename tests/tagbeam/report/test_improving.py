@@ -11,8 +11,8 @@ from helpers import planned, read_output, run_plan, toy_texts, write_parquet
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tagbeam import uncertain
 from tagbeam.report.picking import pick_rows
-from tagbeam.report.uncertain import uncertain
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.output import SPAN
 from tagbeam.schemas.tags import TagSet
@@ -91,6 +91,8 @@ def test_what_uncertain_refuses(cli, tmp_path, toy_model, monkeypatch):
     assert [cli("uncertain", output, "--spans", "b", *more).status for more in ([], [], ["--overwrite"])] == [0, 1, 0]
     without_text = labelled(tmp_path / "bare", toy_model, toy_texts(5), keep=[], row_id=True)
     assert "--keep" in cli("uncertain", without_text, "--out", "other.json").err
+    redacted = labelled(tmp_path / "hidden", toy_model, toy_texts(5), redact=True)
+    assert "--redact" in cli("uncertain", redacted, "--out", "other.json").err
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=12))
