@@ -1,7 +1,9 @@
 """Labelled files and word vectors, as people save them."""
 
 import contextlib
+import doctest
 import gzip
+import importlib
 import itertools
 import json
 import re
@@ -57,6 +59,12 @@ CLEAN = "#oslo B-LOC\n# O\n\nAna B-PER\nleft O\n"
 )
 def test_spellings_of_one_file(read, content):
     assert sentences(read(content)) == [["#oslo/B-LOC", "#/O"], ["Ana/B-PER", "left/O"]]
+
+
+@pytest.mark.parametrize("name", ["columns", "offset_units", "sentence_ids", "tag_spelling"])
+def test_worked_examples(name):
+    result = doctest.testmod(importlib.import_module(f"tagbeam.training.data.{name}"))
+    assert result.attempted and not result.failed
 
 
 def test_conllu(read):
