@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tagbeam.pipeline.annotators.passage import Words, rows_of, texts_of
 from tagbeam.pipeline.annotators.stand_ins import ACCENT, INVISIBLE, Bytes, among, stand_ins, starts_character
-from tagbeam.schemas.ragged import Bools, Ints, first_flags, ranges, string_bytes
+from tagbeam.schemas.ragged import Bools, Ints, first_flags, offsets_of, ranges, string_bytes
 
 Hashes = NDArray[np.uint64]
 Fold = Callable[[pa.Array], pa.Array]  # makes alike the spellings that should match each other
@@ -87,6 +87,27 @@ class _Sieve:
         return (self._bits.take(places >> 3) >> (places.astype(np.uint8) & 7) & 1).view(bool)
 
 
+class _Index:
+    """Hashes in order, with the place where each value of their first bits begins."""
+
+    def __init__(self, hashes: Hashes) -> None:
+        distinct, self._numbers = np.unique(hashes, return_index=True)
+        bits = (2 * len(distinct) + 1).bit_length()
+        self._shift, self._hashes = np.uint64(64 - bits), np.append(distinct, ~np.uint64(0))
+        counts = np.bincount((distinct >> self._shift).view(np.int64), minlength=1 << bits)
+        self._places = offsets_of(counts).astype(np.int32)
+
+    def look_up(self, hashes: Hashes) -> tuple[Ints, Ints]:
+        """Which of these it has, and where each stood first among those that it was given."""
+        places = self._places.take((hashes >> self._shift).view(np.int64))
+        behind = np.flatnonzero(self._hashes.take(places) < hashes)
+        while len(behind):
+            places[behind] += 1
+            behind = behind[self._hashes.take(places[behind]) < hashes[behind]]
+        found = np.flatnonzero((self._hashes.take(places) == hashes) & (places < len(self._numbers)))
+        return found, self._numbers.take(places[found])
+
+
 class Phrases:
     """With `rows`, each phrase is looked for in one row alone. Of equal phrases, the first is found."""
 
@@ -102,8 +123,7 @@ class Phrases:
             wholes.append(sums[spellings.offsets[1:]] - bases + salts[at : at + _BLOCK])
             beginnings.append(sums[1:] - np.repeat(bases, lengths))
             self._longest = max(self._longest, int(lengths.max()))
-        self._beginnings, self._wholes = _Sieve(beginnings), _Sieve(wholes)
-        self._hashes, self._numbers = np.unique(np.concatenate(wholes), return_index=True)
+        self._beginnings, self._wholes = _Sieve(beginnings), _Index(np.concatenate(wholes))
 
     def find(self, words: Words) -> tuple[Ints, Ints, Ints]:
         """The start, end and number of every match.
@@ -111,14 +131,15 @@ class Phrases:
         A match is whole tokens, but may leave out a last token's full stop, as that of `Inc.`
         """
         found: list[tuple[Ints, Ints, Ints]] = [(np.zeros(0, np.int64),) * 3]
-        if len(words.tokens) == 0 or len(self._hashes) == 0:
+        if len(words.tokens) == 0 or not self._longest:
             return found[0]
         known, tokens = _KnownWords(_Spellings.of(words.distinct, self._fold)), words.tokens
         starts_row = np.append(first_flags(words.row_offsets), True)
 
         first = np.flatnonzero((self._beginnings.may_hold(known.hashes) & (known.lengths > 0) | known.dotted)[tokens])
         last, hashes, powers = first, np.zeros(len(first), np.uint64), np.ones(len(first), np.uint64)
-        for _ in range(self._longest):
+        single = 0  # matches of one token, which come first
+        for step in range(self._longest):
             word = tokens[last]
             if len(dotted := np.flatnonzero(known.dotted[word])):
                 bare = hashes[dotted] + powers[dotted] * known.undotted[word[dotted]]
@@ -129,6 +150,8 @@ class Phrases:
             alive = np.flatnonzero(self._beginnings.may_hold(hashes))
             at, numbers = self._look_up(hashes[alive], words, first[alive])
             found.append((words.starts[first[alive[at]]], words.ends[last[alive[at]]], numbers))
+            if step == 0:
+                single = sum(len(numbers) for _, _, numbers in found)
 
             alive = alive[~starts_row[last[alive] + 1]]
             if len(alive) == 0:
@@ -142,17 +165,17 @@ class Phrases:
             hashes += powers * spaced * np.uint64(ord(" ") + 1)
 
         starts, ends, numbers = map(np.concatenate, zip(*found, strict=True))
-        whole = ~pc.match_substring_regex(texts_of(words.text, starts, ends), _BROKEN).to_numpy(zero_copy_only=False)
+        whole = np.ones(len(starts), bool)
+        if len(starts) > single:
+            broken = pc.match_substring_regex(texts_of(words.text, starts[single:], ends[single:]), _BROKEN)
+            whole[single:] = ~broken.to_numpy(zero_copy_only=False)
         return starts[whole], ends[whole], numbers[whole]
 
     def _look_up(self, hashes: Hashes, words: Words, first_tokens: Ints) -> tuple[Ints, Ints]:
         """Which of the hashes are phrases, and which phrases."""
         if self._by_row:
             hashes = hashes + rows_of(words.text, words.starts[first_tokens]).astype(np.uint64) * _ROW_FACTOR
-        likely = np.flatnonzero(self._wholes.may_hold(hashes))
-        places = np.minimum(np.searchsorted(self._hashes, hashes[likely]), len(self._hashes) - 1)
-        equal = self._hashes[places] == hashes[likely]
-        return likely[equal], self._numbers[places[equal]]
+        return self._wholes.look_up(hashes)
 
 
 class _KnownWords:

@@ -57,9 +57,8 @@ class _Kinds:
         possible = is_word & ~listed["common"] & ~initial & ~dotted
         flags = listed | {"possible": possible, "capital": capital & possible, "initial": initial}
         self._bit = {name: 1 << at for at, name in enumerate(flags)}
-        self._flags = np.append(
-            sum(flag * np.int16(self._bit[name]) for name, flag in flags.items())[tokens], np.zeros(_MARGIN, np.int16)
-        )
+        by_word = np.sum([flag * self._bit[name] for name, flag in flags.items()], 0, np.int16)
+        self._flags = np.append(by_word[tokens], np.zeros(_MARGIN, np.int16))
 
     def where(self, name: str) -> Ints:
         return np.flatnonzero(self._flags & self._bit[name])

@@ -67,7 +67,7 @@ class Rules:
         for phrases, rules in self._phrases:
             for starts, ends, numbers in map(phrases.find, views):
                 parts.append(replace(Marks.of(starts, ends, 0), rules=rules[numbers]))
-        marks = passage.fitted(Marks.join(parts))
+        marks = passage.fitted(Marks.join(parts).in_order())
         first, after = passage.words.touched(marks)
         marks = marks[np.lexsort((marks.rules, -marks.ends, marks.starts, first - after))]
         return replace(marks, labels=self._label_of[marks.rules])
