@@ -31,6 +31,8 @@ def _for_any_script(pattern: str) -> str:
             part = rf"(?:\A|{_NO_WORD})(?P<tagbeam_start{at}>)"
         elif part == r"\b" and not depth and after == "|":
             part = rf"(?P<tagbeam_end{at}>)(?:\z|{_NO_WORD})"
+        elif part == r"\C":
+            raise ValueError(r"\C could split a character")
         elif part.lower() in _CLASSES:
             part = f"[{'^' * part.isupper()}{_CLASSES[part.lower()]}]"
         elif part.startswith("["):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,7 @@ class Marker:
     model: Annotator | None
     personal: "PersonalData | None" = None  # stands in for the model, whose people it takes
     rules: "Rules | None" = None
+    spare_tokenizer: TokenizerSettings = Annotator.tokenizer  # where there is no model
 
     @property
     def is_plain(self) -> bool:
@@ -37,7 +38,7 @@ class Marker:
 
     @property
     def tokenizer(self) -> TokenizerSettings:
-        return (self.model or Annotator).tokenizer
+        return self.model.tokenizer if self.model else self.spare_tokenizer
 
     @property
     def batch_tokens(self) -> int:
@@ -56,14 +57,18 @@ class Marker:
     def tag_set(self) -> TagSet:
         return self.model.tag_set if self.model and self.is_plain else self.span_tags
 
-    def spans(self, tokens: Tokens) -> tuple[Spans, Floats]:
-        """The model's own."""
+    def spans(self, tokens: Tokens, even_in_code: bool = False) -> tuple[Spans, Floats]:
+        """The model's own. What looks like a name in program code seldom is one."""
         assert self.model
-        return self.model.annotate(replace(tokens.sentences, row_offsets=tokens.row_offsets))
+        spans, scores = self.model.annotate(replace(tokens.sentences, row_offsets=tokens.row_offsets))
+        if even_in_code or self.model.tag_set.task != "spans":
+            return spans, scores
+        kept = ~tokens.in_code(spans.starts, spans.ends)
+        return spans[kept], scores[kept]
 
     def marks(self, passage: Passage, min_score: float) -> Marks:
         """Marks that are apart. A rule beats what the model found, unless it lies inside something longer."""
-        own = self._own_marks(passage, min_score, apart=True)
+        own = self._own_marks(passage, min_score, to_hide=False)
         if not self.rules:
             return own
         matches = self._matches(passage, inside_tokens=False)
@@ -72,9 +77,9 @@ class Marker:
 
     def marks_to_hide(self, passage: Passage, min_score: float) -> tuple[Marks, Marks]:
         """Marks that may overlap, so that none loses a byte to another. Also the rules' matches that are final."""
-        own = self._own_marks(passage, min_score, apart=False)
+        find = partial(self._own_marks, min_score=min_score, to_hide=True)
         matches = self._matches(passage, inside_tokens=True)
-        winners, others = matches.winners(), Marks.join([matches, own])
+        winners, others = matches.winners(), Marks.join([matches, find(passage), passage.in_markup(find)])
         marks = Marks.join([winners, others[~others.lie_in(winners, or_equal=True)]])
         return marks[marks.labels >= 0], winners
 
@@ -82,10 +87,13 @@ class Marker:
     def _own_labels(self) -> tuple[str, ...]:
         return self.personal.labels if self.personal else self.model.tag_set.labels if self.model else ()
 
-    def _own_marks(self, passage: Passage, min_score: float, apart: bool) -> Marks:
+    def _own_marks(self, passage: Passage, min_score: float, to_hide: bool) -> Marks:
         if not self.model:
             return Marks.join([])
-        marks = self.personal.find(passage, apart) if self.personal else passage.marks(*self.spans(passage.tokens))
+        if self.personal:
+            marks = self.personal.find(passage, apart=not to_hide)
+        else:
+            marks = passage.marks(*self.spans(passage.tokens, even_in_code=to_hide))
         marks = marks[marks.scores.astype(np.float64) >= min_score]
         return replace(marks, labels=self._renumbered(self._own_labels)[marks.labels])
 

@@ -1,5 +1,6 @@
 """Rows as bytes and as tokens at once, so that what is found in either can be placed in the other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.pipeline.annotators.marks import Marks
-from tagbeam.pipeline.annotators.stand_ins import PlainText, among
-from tagbeam.pipeline.text.splitting import Tokens
+from tagbeam.pipeline.annotators.stand_ins import PlainText, among, stand_ins
+from tagbeam.pipeline.text.splitting import Tokens, split_rows
 from tagbeam.pipeline.text.tokenizer import TextTokens, Utf8Rows
+from tagbeam.schemas.output import InputKind
 from tagbeam.schemas.ragged import Floats, Ints, as_strings, offsets_of, ranges, repeated, string_bytes, substrings
 from tagbeam.schemas.tags import Spans
+from tagbeam.schemas.tokenizer_settings import TokenizerSettings
+
+_SHORTEST_MARKUP = 4  # bytes; the usual gap between tokens is white space
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,11 @@ class Words:
     def touched(self, marks: Marks) -> tuple[Ints, Ints]:
         """The first token that each mark shares a byte with, and the one after the last."""
         return np.searchsorted(self.ends, marks.starts, "right"), np.searchsorted(self.starts, marks.ends)
+
+    def covered(self, marks: Marks) -> tuple[Ints, Ints]:
+        """Likewise, of the tokens that lie wholly in each."""
+        first = np.searchsorted(self.starts, marks.starts)
+        return first, np.maximum(first, np.searchsorted(self.ends, marks.ends, "right"))
 
 
 def joined_starts(lengths: Ints, row_offsets: Ints, gap: int) -> Ints:
@@ -57,7 +67,17 @@ def texts_of(text: Utf8Rows, starts: Ints, ends: Ints) -> pa.Array:
 class Passage:
     """Given tokens are read as a text with a space between them. Each view is made when it is first needed."""
 
-    tokens: Tokens
+    rows: pa.Array
+    kind: InputKind
+    settings: TokenizerSettings
+
+    @property
+    def is_raw(self) -> bool:
+        return self.kind in ("text", "texts")
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return split_rows(self.rows, self.kind, self.settings)
 
     @cached_property
     def words(self) -> Words:
@@ -70,9 +90,9 @@ class Passage:
         starts = joined_starts(lengths, tokens.row_offsets, 1)
         return Words(Utf8Rows(*string_bytes(rows)), distinct, indices, starts, starts + lengths)
 
-    @property
+    @cached_property
     def text(self) -> Utf8Rows:
-        return self.words.text
+        return Utf8Rows(*string_bytes(self.rows.fill_null(""))) if self.kind == "text" else self.words.text
 
     @cached_property
     def plain(self) -> PlainText:
@@ -91,13 +111,31 @@ class Passage:
         encoded = pc.dictionary_encode(substrings(self.text.data, starts, ends))
         return Words(self.text, encoded.dictionary, encoded.indices.to_numpy(), starts, ends)
 
+    def in_markup(self, find: Callable[["Passage"], Marks]) -> Marks:
+        """What `find` makes of the text that is in no token, as that of a tag or a comment, read as it stands.
+
+        Most of it is not prose, so only what starts with a capital counts.
+        """
+        words, offsets = self.words, self.text.offsets
+        starts, ends = np.sort(np.append(words.ends, offsets[:-1])), np.sort(np.append(words.starts, offsets[1:]))
+        starts, ends = starts[ends - starts > _SHORTEST_MARKUP], ends[ends - starts > _SHORTEST_MARKUP]
+        texts = substrings(self.text.data, starts, ends)
+        chosen = pc.match_substring_regex(texts, r"\p{Lu}\pL").to_numpy(zero_copy_only=False) if len(texts) else []
+        if not any(chosen):
+            return Marks.join([])
+        markup = Passage(texts.filter(chosen), "text", replace(self.settings, clean_text=False))
+        marks = find(markup)
+        marks = marks[among(stand_ins(markup.text.data)[marks.starts], "A-Z")]
+        shift = (starts[chosen] - markup.text.offsets[:-1])[rows_of(markup.text, marks.starts)]
+        return replace(marks, starts=marks.starts + shift, ends=marks.ends + shift)
+
     def marks(self, spans: Spans, scores: Floats) -> Marks:
         marks = Marks.of(self.words.starts[spans.starts], self.words.ends[spans.ends - 1], spans.labels, scores)
         return marks[marks.ends > marks.starts]  # a given token may be empty
 
     def fitted(self, marks: Marks) -> Marks:
         """Offsets among given tokens cannot point into one, so there a mark grows to whole tokens."""
-        if isinstance(self.tokens, TextTokens):
+        if self.is_raw:
             return marks
         first, after = self.words.touched(marks)
         some = first < after

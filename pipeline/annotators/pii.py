@@ -11,7 +11,7 @@ from tagbeam.pipeline.annotators.passage import Passage
 from tagbeam.pipeline.annotators.pii_addresses import addresses
 from tagbeam.pipeline.annotators.pii_people import people
 from tagbeam.pipeline.annotators.stand_ins import SYMBOL
-from tagbeam.schemas.ragged import Floats, owners, ranges
+from tagbeam.schemas.ragged import Floats, Ints, owners, ranges
 from tagbeam.schemas.tags import Spans
 
 
@@ -36,11 +36,13 @@ class PersonalData:
         )
 
     def find(self, passage: Passage, apart: bool) -> Marks:
-        """If the result must be apart, a name loses the tokens that a pattern has."""
+        """A name loses the tokens that a pattern has. If marks may overlap: only whole ones, and none to a street."""
         found = passage.fitted(self._by_pattern(passage)).united()
         spans, scores = people(passage.tokens, self._model)
-        if apart and len(found):
-            spans, scores = _without(spans, scores, passage.spans(found), len(passage.words.tokens))
+        if len(found):
+            words, is_street = passage.words, found.labels == self.labels.index("ADDRESS")
+            first, after = words.touched(found) if apart else words.covered(found[~is_street])
+            spans, scores = _without(spans, scores, ranges(first, after - first), len(words.tokens))
         named = passage.marks(replace(spans, labels=np.full(len(spans), self.labels.index("PER"))), scores)
         return Marks.join([found, named]).in_order()
 
@@ -58,11 +60,11 @@ class PersonalData:
         return Marks.of(*passage.plain.original(starts, ends), np.searchsorted(self.labels, labels), scores)
 
 
-def _without(spans: Spans, scores: Floats, taken: Spans, token_count: int) -> tuple[Spans, Floats]:
+def _without(spans: Spans, scores: Floats, taken: Ints, token_count: int) -> tuple[Spans, Floats]:
     """What is left of each span, in one part or several."""
     owner = np.full(token_count, -1)
     owner[ranges(spans.starts, spans.ends - spans.starts)] = owners(spans.ends - spans.starts)
-    owner[ranges(taken.starts, taken.ends - taken.starts)] = -1
+    owner[taken] = -1
     edges = np.flatnonzero(np.diff(owner, prepend=-2, append=-2))
     kept = owner[edges[:-1]] >= 0
     whole = owner[edges[:-1][kept]]

@@ -57,7 +57,7 @@ class _Kinds:
         possible = is_word & ~listed["common"] & ~initial & ~dotted
         flags = listed | {"possible": possible, "capital": capital & possible, "initial": initial}
         self._bit = {name: 1 << at for at, name in enumerate(flags)}
-        by_word = np.sum([flag * self._bit[name] for name, flag in flags.items()], 0, np.int16)
+        by_word = np.array(list(self._bit.values()), np.int16) @ np.array(list(flags.values()))
         self._flags = np.append(by_word[tokens], np.zeros(_MARGIN, np.int16))
 
     def where(self, name: str) -> Ints:

@@ -25,17 +25,20 @@ def loosely(texts: pa.Array) -> pa.Array:
 
 def _spellings(passage: Passage, marks: Marks, is_person: Bools) -> tuple[pa.Array, Ints]:
     """What to look for, and the mark that each comes from. A person also goes by each name, and by all as one."""
-    words = passage.words
-    first, after = words.touched(marks[is_person])
+    words, written = passage.words, texts_of(passage.text, marks.starts, marks.ends)
+    first, after = words.covered(marks[is_person])
     tokens = words.distinct.take(words.tokens[ranges(first, after - first)])
     names = pc.binary_join(pa.ListArray.from_arrays(offsets_of(after - first).astype(np.int32), tokens), " ")
+    # Tokens are free of markup. A name that lies in a tag or in a URL has none of its own.
+    has_tokens = (first < after) & (np.array(words.touched(marks[is_person])) == (first, after)).all(0)
+    names = pc.if_else(has_tokens, names, written.filter(is_person))
     split = pc.split_pattern_regex(names, r"[^\pL\pM'’]+")
     parts, part_of = split.flatten(), pc.list_parent_indices(split).to_numpy()
     # The `un` of Kim Jong-un is a name only beside the rest.
     minor = pc.and_(pc.utf8_is_lower(parts), pc.invert(pc.utf8_is_lower(names)).take(part_of))
     minor = pc.or_(pc.or_(minor, pc.less(pc.utf8_length(parts), 2)), pc.is_in(pc.utf8_lower(parts), _NO_NAMES))
     major, people = ~minor.to_numpy(zero_copy_only=False), np.flatnonzero(is_person)
-    texts = [texts_of(passage.text, marks.starts, marks.ends), names, pc.binary_join(split, ""), parts.filter(major)]
+    texts = [written, names, pc.binary_join(split, ""), parts.filter(major)]
     return pa.concat_arrays(texts), np.concatenate([np.arange(len(marks)), people, people, people[part_of[major]]])
 
 

@@ -88,10 +88,9 @@ def stand_ins(data: Bytes) -> Bytes:
 @lru_cache(4096)
 def _unescaped(escape: bytes) -> str:
     """The stand-in for what `&amp;`, `\\n` or `%40` means, or nothing if it is no escape."""
-    if escape.startswith(b"&"):
-        meant = html.unescape(escape.decode())
-    else:
-        meant = chr(int(escape[1:], 16)) if escape.startswith(b"%") else escape.decode("unicode_escape")
+    if escape.startswith(b"%"):  # it was escaped so as not to end its part of a URL
+        return meant if (meant := chr(int(escape[1:], 16))) in "@+" else SYMBOL
+    meant = html.unescape(escape.decode()) if escape.startswith(b"&") else escape.decode("unicode_escape")
     return _stand_in(meant) if len(meant) == 1 else ""
 
 
@@ -113,13 +112,14 @@ class PlainText:
                 code = INVISIBLE if pattern is _COLOUR_CODES else _unescaped(match[0])
                 if code and not any(row_edges[start + 1 : end]):
                     codes[start], shown[start + 1 : end] = ord(code), False
-        shown &= codes != ord(INVISIBLE)
-        places = np.flatnonzero(shown).astype(np.int32)
+        edges = np.flatnonzero(np.append(shown, True) | row_edges).astype(np.int32)
+        visible = codes[edges[:-1]] != ord(INVISIBLE)
+        places, ends = edges[:-1][visible], edges[1:][visible]
         row_ends = np.searchsorted(places, rows.offsets[1:])
-        self.codes: Bytes = np.insert(codes[shown], row_ends, ord(BARRIER))
+        self.codes: Bytes = np.insert(codes[places], row_ends, ord(BARRIER))
         self.text = self.codes.tobytes()
-        self._places = np.insert(places, row_ends, rows.offsets[1:])
+        self._starts, self._ends = np.insert(places, row_ends, 0), np.insert(ends, row_ends, 0)
 
     def original(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """Ranges of this text as ranges of the rows' bytes."""
-        return self._places[starts], self._places[ends]
+        return self._starts[starts], self._ends[ends - 1]

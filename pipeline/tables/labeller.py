@@ -1,6 +1,6 @@
 """The one labeller: columns of text or tokens in, columns of spans out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from tagbeam.pipeline.annotators.annotator import Annotator
 from tagbeam.pipeline.annotators.marker import Marker
 from tagbeam.pipeline.annotators.marks import Marks
 from tagbeam.pipeline.system.processes import Processes
@@ -40,13 +39,6 @@ class Labelled:
         return Labelled([column[part] for column in self.columns], self.row_tokens[part], self.row_spans[part], faults)
 
 
-def check_tokenizers(models: Iterable[Annotator | Marker], kind: InputKind, tags: bool) -> None:
-    if tags and kind in ("text", "texts") and len({model.tokenizer for model in models}) > 1:
-        raise TagbeamError(
-            "--tags writes one list of tokens, and these models tokenize differently. Run them in separate jobs."
-        )
-
-
 @dataclass(frozen=True)
 class Labeller:
     """Safe to call from many threads."""
@@ -57,8 +49,11 @@ class Labeller:
     processes: Processes | None = None  # where large batches go
 
     def __post_init__(self) -> None:
-        for kind in self.kinds.values():
-            check_tokenizers(self.markers.values(), kind, self.options.tags)
+        tokenizers = {marker.tokenizer for marker in self.markers.values()}
+        if self.options.tags and len(tokenizers) > 1 and {"text", "texts"} & set(self.kinds.values()):
+            raise TagbeamError(
+                "--tags writes one list of tokens, and these models tokenize differently. Run them in separate jobs."
+            )
         if wanted := self.options.wanted:
             known = sorted({label for marker in self.markers.values() for label in marker.labels})
             if unknown := [label for label in wanted if label not in known]:

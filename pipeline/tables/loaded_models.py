@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tagbeam.pipeline.annotators import catalogue
 from tagbeam.pipeline.annotators.marker import Marker
@@ -81,16 +81,6 @@ class LoadedModels:
         processes = self._processes if self.device == "cuda" and self.pool.workers > 1 else None
         return Labeller(self.markers, kinds, options or self.options, processes)
 
-    def labeller(self, kind: InputKind, tags: bool = False, min_score: float = 0.0) -> Any:
-        return _OneColumn(self.table_labeller({"text": kind}, replace(self.options, tags=tags, min_score=min_score)))
-
-
-class _OneColumn:
-    def __init__(self, labeller: Labeller) -> None:
-        self.batch_bytes = labeller.batch_bytes
-        self.label = lambda rows: labeller.label([rows])
-        self.count_tokens = lambda rows: labeller.count_tokens([rows])
-
 
 def _marker(source: str, digest: str | None, options: TableOptions) -> tuple[Marker, str]:
     """With its digest. A model whose digest is known may be in memory already."""
@@ -115,7 +105,10 @@ def _with_rules(markers: Mapping[str, Marker], rules: "Rules") -> dict[str, Mark
         raise TagbeamError(
             f"Rules correct a model that marks spans, and there is none. Add -m {catalogue.RULES_ALONE} or another."
         )
+    tokenizer = next((marker for marker in markers.values() if marker.model), markers[spanning[0]]).tokenizer
     return {
-        name: replace(marker, rules=rules) if name == spanning[0] or not marker.model else marker
+        name: replace(marker, rules=rules, spare_tokenizer=tokenizer)
+        if name == spanning[0] or not marker.model
+        else marker
         for name, marker in markers.items()
     }

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tagbeam.pipeline.annotators.marks import NO_RULE, Marks
 from tagbeam.pipeline.annotators.passage import Passage
-from tagbeam.pipeline.text.tokenizer import TextTokens
 from tagbeam.schemas.output import SPAN, SPAN_WITH_ID, TOKEN
 from tagbeam.schemas.ragged import Floats, Ints, repeated, substrings
 from tagbeam.schemas.tags import Spans, TagSet
@@ -30,7 +29,7 @@ class SpanColumns:
         text = self.passage.text
         offsets = np.searchsorted(marks.starts, text.offsets)
         places: tuple[pa.Array, Ints, Ints]
-        if isinstance(self.passage.tokens, TextTokens):
+        if self.passage.is_raw:
             row_starts = repeated(text.characters(text.offsets[:-1]), np.diff(offsets))
             starts, ends = text.characters(marks.starts) - row_starts, text.characters(marks.ends) - row_starts
             places = substrings(text.data, marks.starts, marks.ends), starts, ends

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from tagbeam.pipeline.annotators.passage import Passage
-from tagbeam.pipeline.text.splitting import split_rows
 from tagbeam.pipeline.text.text_column import DEPTHS, as_text
 from tagbeam.schemas.model_info import TokenizerSettings
 from tagbeam.schemas.output import InputKind
@@ -38,5 +37,5 @@ class TextRows:
     def passage(self, settings: TokenizerSettings) -> Passage:
         key = settings if self.kind in ("text", "texts") else None
         if key not in self._passages:
-            self._passages[key] = Passage(split_rows(self.rows, self.kind, settings))
+            self._passages[key] = Passage(self.rows, self.kind, settings)
         return self._passages[key]

@@ -24,8 +24,7 @@ def tag(arguments: Namespace) -> None:
     text = _decode(sys.stdin.buffer.read(MAX_ROW_BYTES + 1) if given == "-" else os.fsencode(given))
     if given == "-":
         text = text.replace("\r\n", "\n").rstrip("\n")
-    names = ("labels", "rules", "redact", "numbered", "phone_region")
-    marking = {name: value for name, value in vars(arguments).items() if name in names}
+    marking = {name: getattr(arguments, name) for name in ("labels", "rules", "redact", "numbered", "phone_region")}
     options = TableOptions(models=arguments.model, keep=[], device="cpu", workers=1, **marking)
     loaded = LoadedModels.load(options)
     [marker] = loaded.markers.values()
