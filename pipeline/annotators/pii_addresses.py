@@ -13,10 +13,11 @@ def _any_of(words: str) -> str:
 # Words for a street: after its name in English, before it in Romance and Slavic languages, and joined to it in others.
 _PLAIN_KINDS = "street st road rd avenue ave boulevard blvd lane ln drive dr highway hwy parkway pkwy terrace crescent"
 _OTHER_KINDS = "court ct place pl square sq way close circle cir trail loop alley plaza gardens grove row mews quay"
-_BEFORE = _any_of(
-    "rue avenue av avda avenida boulevard bd chemin allee impasse quai place route via viale piazza corso strada "
-    "vicolo calle carrer paseo plaza camino rua travessa praca estrada ul ulica al aleja str jalan"
+_WORDS_BEFORE = _any_of(
+    "rue avenue avenida boulevard chemin allee impasse quai viale piazza corso strada vicolo calle carrer paseo plaza "
+    "camino rua travessa praca estrada ulica aleja jalan"
 )
+_BEFORE = rf"(?:(?i:{_WORDS_BEFORE}|(?:av|avda|bd|ul|str)\.?|al\.|(?:place|route) d[eu]s?)|Place|Via)"
 _JOINED = _any_of(
     "strasse straqe str gasse weg platz allee damm ufer straat laan plein gracht kade gatan vagen gata vej gade veien "
     "vegen katu tie kuja straeti strqti braut vegur"
@@ -24,15 +25,15 @@ _JOINED = _any_of(
 _AFTER = _any_of("strasse straqe str gasse weg platz allee u utca ut ter krt rkp ulica cesta gate vei")
 
 _NUMBER = r"\d{1,5}(?:[-/]\d{1,4})?[A-Za-z]?\b"
-_NAME = r"(?:[A-Z][A-Za-z'.-]*|\d{1,3}(?:st|nd|rd|th))"
+_NAME = r"(?:[A-Z][a-z]?\.|[A-Z][A-Za-z'-]*|\d{1,3}(?:st|nd|rd|th))"
 _LINKS = _any_of("de du des la le les del della di da do dos das van der l' d'")
 _UNIT = r"(?i:apt|apartment|suite|ste|unit|flat|floor|room|box)\.? ?#?[A-Z]?\d{1,5}[A-Za-z]?\b"
 _STREETS = (
     rf"\b{_NUMBER},? (?:{_NAME} ){{1,4}}(?i:{_any_of(f'{_PLAIN_KINDS} {_OTHER_KINDS}')})\b(?: [NS]?[EW]\b| [NS]\b)?",
     rf"\b{_NUMBER} (?:[a-z0-9'-]+ ){{1,3}}{_any_of(_PLAIN_KINDS)}\b",
-    rf"\b{_NUMBER},? (?i:{_BEFORE})\.?(?: {_LINKS})* (?:[ld]')?{_NAME}(?:(?: {_LINKS})* (?:[ld]')?{_NAME}){{0,3}}",
+    rf"\b{_NUMBER},? {_BEFORE}(?: {_LINKS})* (?:[ld]')?{_NAME}(?:(?: {_LINKS})* (?:[ld]')?{_NAME}){{0,3}}",
     rf"\b{_NUMBER},? (?:rue|avenue|boulevard|chemin|impasse|rua|calle)(?: {_LINKS})* [a-z'-]+",
-    rf"\b(?:(?i:{_BEFORE})\.?)(?:(?: {_LINKS})* {_NAME}){{1,4}},? {_NUMBER}",
+    rf"\b{_BEFORE}(?:(?: {_LINKS})* {_NAME}){{1,4}},? {_NUMBER}",
     rf"\b(?:[A-Za-z][A-Za-z-]{{2,}}(?i:{_JOINED})|(?:{_NAME}[ -]){{1,3}}(?i:{_AFTER}))\.? {_NUMBER}",
     r"\b(?i:(?:p\.? ?o\.? box|post office box|postfach|psc) \d+|[adf]po a[aep] \d{5})\b",
     r"\b(?i:apt|apartment|suite)\.? ?#?\d{1,5}[A-Za-z]?\b|\b(?i:unit) \d+,? (?i:box) \d+",

@@ -25,7 +25,7 @@ _CARD_WORDS = re.compile(r"\b(cards?|cc|visa|mastercard|maestro|amex|credit|debi
 _SSN = re.compile(r"(?<![\d-])\d{3}([- ]?)\d\d\1\d{4}(?!-?\d)")
 _SSN_WORDS = re.compile(r"\b(ssn|ss ?#|social security)", re.IGNORECASE)
 
-_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:1[5-9]|20)\d\d"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:1\d|20)\d\d"
 _DATE = rf"{_DAY}([-./]){_DAY}\1(?:{_YEAR}|\d\d)|{_YEAR}([-./]){_DAY}\2{_DAY}|{_DAY}[./]{_YEAR}|{_YEAR}[-/]{_YEAR}"
 _DATES = re.compile(rf"(?<![\d+])(?<!\d[./])(?<!\b\d\d-)(?:{_DATE})(?![./]?\d|-\d\d(?!\d|[./]))")
 _BLOCK = re.compile(r"(?:\(?\+ ?)?\(?\d(?:[^\s/]*\d)?")

@@ -77,6 +77,7 @@ CASES = {
         "12 500 000 people, $3125550.18, 3.14159265, ISBN 0-306-40615-2",
         "123e4567-e89b-12d3-a456-426614174000, logo@2x.png, pkg@1.2.3, http://example.org:80/@ana",
         "3 miles down the road, a 4 wheel drive",
+        "It took place May 15 on Sixth Avenue. In 1912 he read of 1158–1217",
     ],
 }
 

@@ -1,6 +1,7 @@
 """Redaction, and the choice of labels, through the Python API."""
 
 import pickle
+from itertools import pairwise
 
 import pyarrow as pa
 import pytest
@@ -147,7 +148,7 @@ def test_any_text(pii, rows):
         for row in result.to_pylist():
             spans = row["pii"] or []
             assert all(row["text"][span["start"] : span["end"]] == span["text"] for span in spans)
-            assert all(first["end"] <= second["start"] for first, second in zip(spans, spans[1:], strict=False))
+            assert all(first["end"] <= second["start"] for first, second in pairwise(spans))
     for original, left, spans in zip(rows, redacted["text"].to_pylist(), redacted["pii"].to_pylist(), strict=True):
         assert (left == original) == (not spans)
         assert left == pii.redact(original)
