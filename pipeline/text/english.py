@@ -33,7 +33,24 @@ OPENERS = [
 NUMBERING = ["No", "no", "Art", "art", "p", "Sec", "Ch"]
 
 # In capitals these are more often words or acronyms, which end a sentence as any other does.
-NOT_IN_CAPITALS = ["MS", "CA", "VA", "GA", "MD", "PP", "CF", "EQ", "NR", "ECT", "FIG", "FIGS", "WED", "NOS"]
+NOT_IN_CAPITALS = [
+    "MS",
+    "FT",
+    "ADM",
+    "CA",
+    "VA",
+    "GA",
+    "MD",
+    "PP",
+    "CF",
+    "EQ",
+    "NR",
+    "ECT",
+    "FIG",
+    "FIGS",
+    "WED",
+    "NOS",
+]
 DOLLARS = "US|R|A|C|S|HK|NZ|AU|CA|NT|CR|Cr"  # before $
 # Words that show that the text around is English, and words that other languages have too.
 COMMON = (

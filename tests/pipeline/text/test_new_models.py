@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers import TINY, write_conll
+from helpers import TINY, toy_texts, write_conll
 
 import tagbeam
 from tagbeam.schemas.tags import TagSet
@@ -105,3 +105,10 @@ def test_spans_that_were_taught_can_be_found(text, change):
     starts = text.index("Riga") + len(text) * np.arange(5)
     source = AnnotatedTexts(pa.array([text] * 5), np.arange(5), starts, starts + 4, ["LOC"] * 5)
     assert fit_tokenizer([source], DEFAULT) == replace(DEFAULT, **change)
+
+
+def test_a_name_in_code_is_no_span(toy_model):
+    model, sentence = tagbeam.load(toy_model, device="cpu"), toy_texts(1)[0]
+    names = [span["text"] for span in model.label(sentence)]
+    assert names
+    assert [span["text"] for span in model.label(f"```\n{sentence}\n```\n\n{sentence}")] == names
