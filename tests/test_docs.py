@@ -1,11 +1,13 @@
 """Every Python example in the docs runs, and every command in them parses."""
 
+import os
 import re
 import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import REPOSITORY
@@ -16,15 +18,18 @@ from tagbeam.pipeline.annotators.catalogue import locate_model
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")), *REPOSITORY.glob("tagbeam/models/*.md")]
 
 
-def blocks(language):
+RECIPES = REPOSITORY / "docs/recipes.md"
+
+
+def blocks(language, pages=PAGES):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
-        for page in PAGES
+        for page in pages
         for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
+@pytest.mark.parametrize("code", blocks("python", [page for page in PAGES if page != RECIPES]))
 def test_python_examples(code, tmp_path, toy_files, monkeypatch):
     monkeypatch.chdir(tmp_path)
     subprocess.run([sys.executable, REPOSITORY / "examples/make_sample.py", "sample.parquet"], check=True)
@@ -45,12 +50,23 @@ def test_commands_parse():
         assert not others or others[0] == "--runner"
 
 
-def test_the_duckdb_query(cli, tmp_path):
-    duckdb = pytest.importorskip("duckdb")
-    subprocess.run([sys.executable, REPOSITORY / "examples/make_sample.py", tmp_path / "in.parquet"], check=True)
-    cli("label", tmp_path / "in.parquet", tmp_path / "out")
-    [query] = re.findall(r'duckdb -c "(.*)"', (REPOSITORY / "docs/labelling.md").read_text())
-    assert ("LOC", "Lisbon", 1) in duckdb.sql(query.replace("OUTPUT", str(tmp_path / "out"))).fetchall()
+@pytest.mark.parametrize("recipe", RECIPES.read_text().split("\n## ")[1:], ids=lambda text: text.partition("\n")[0])
+def test_recipes(recipe, tmp_path, monkeypatch):
+    if "pyspark" in recipe and not shutil.which("java"):
+        pytest.skip("java is not on PATH")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    spark = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "PYSPARK_PYTHON": sys.executable}
+    spark["PYSPARK_SUBMIT_ARGS"] = "--master local[1] --conf spark.ui.enabled=false pyspark-shell"
+    environment = os.environ | spark | {"HF_DATASETS_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
+    subprocess.run([sys.executable, REPOSITORY / "examples/make_sample.py", "sample.parquet"], check=True)
+    opening = RECIPES.read_text().partition("\n## ")[0] if "labelled/**" in recipe else ""
+    steps = re.findall(r"```(sh|python)\n(.*?)```", opening + recipe, re.DOTALL)
+    assert "assert" in steps[-1][1]
+    for language, code in steps:
+        subprocess.run(
+            ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code], env=environment, check=True
+        )
 
 
 def test_links_lead_somewhere():

@@ -63,7 +63,7 @@ class Overview:
         if not summary or not summary.complete:
             notes.append(f"The job is unfinished; {self.rows:,} rows are written.")
         if summary and summary.bad_rows:
-            notes.append(f"{summary.bad_rows:,} rows could not be labelled.")
+            notes.append(f"{summary.bad_rows:,} of the rows could not be labelled.")
         if self.rows_read < self.rows:
             notes.append(f"The figures below come from a sample of {self.rows_read:,} rows.")
         if not self.has_text:
