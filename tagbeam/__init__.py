@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.3.0"
 
 if TYPE_CHECKING:
+    from tagbeam.api.files import label_files
     from tagbeam.api.model import Model, Span, load
     from tagbeam.api.training import distill, train
     from tagbeam.export.to_onnx import to_onnx
@@ -23,6 +24,7 @@ __all__ = [
     "Span",
     "TagbeamError",
     "distill",
+    "label_files",
     "load",
     "to_onnx",
     "train",
@@ -36,6 +38,7 @@ _HOMES = {
     "Span": "api.model",
     "TagbeamError": "schemas.errors",
     "distill": "api.training",
+    "label_files": "api.files",
     "load": "api.model",
     "to_onnx": "export.to_onnx",
     "train": "api.training",

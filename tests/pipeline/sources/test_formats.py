@@ -16,7 +16,6 @@ from helpers import planned, read_output, run_plan, toy_texts, write_parquet, wr
 
 import tagbeam
 from tagbeam import TagbeamError
-from tagbeam.api.files import label_files
 from tagbeam.pipeline.sources import byte_streams, scanned
 
 PACKERS = {"gz": gzip.compress, "zst": zstandard.compress, "xz": lzma.compress, "bz2": bz2.compress}
@@ -165,7 +164,7 @@ def test_the_python_api_raises_for_an_unreadable_file_after_the_others(tmp_path,
     (source / "a.csv").write_bytes(FILES["a.csv"])
     (source / "b.csv").write_text('text\n"open\n')
     with pytest.raises(TagbeamError, match=r"b\.csv: the quote that opens on line 2"):
-        label_files(source, out)
+        tagbeam.label_files(source, out)
     assert (len(read_output(out)), (out / "_SUCCESS").exists()) == (30, False)
     (source / "b.csv").write_text('text\n"closed"\n')
-    assert [label_files(source, out).rows for _ in range(2)] == [31, 31]
+    assert [tagbeam.label_files(source, out).rows for _ in range(2)] == [31, 31]
