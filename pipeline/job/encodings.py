@@ -14,7 +14,7 @@ _LONG_TEXT = 64  # bytes a row
 
 class Encodings:
     def __init__(self, schema: pa.Schema, kept: Collection[str]) -> None:
-        pq.write_table(schema.empty_table(), written := pa.BufferOutputStream())
+        pq.ParquetWriter(written := pa.BufferOutputStream(), schema).close()
         file = pq.ParquetFile(written.getvalue())
         searched = {*kept, *(field.name for field in ROW_ID_FIELDS)}
         self._texts = [at for at, field in enumerate(schema) if field.type in TEXT_TYPES]

@@ -54,7 +54,7 @@ class UnitWriter:
         keys = {RECEIPT_KEY: json.dumps(vars(self._receipt))}
         if self._claim.folder.place.scheme == "s3":  # where a conditional delete tells objects apart by their bytes
             keys[RECEIPT_KEY + b".nonce"] = uuid.uuid4().hex
-        self._writer = self._writer or self._open(self._job.schema.empty_table(), None)
+        self._writer = self._writer or self._open(pa.Table.from_batches([], self._job.schema), None)
         self._writer.add_key_value_metadata(keys)
         self._writer.close()
         size = self._draft.stream.tell()

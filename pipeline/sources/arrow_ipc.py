@@ -12,11 +12,13 @@ import pyarrow.parquet as pq
 
 from tagbeam.pipeline.sources import footer_keys
 from tagbeam.pipeline.sources.byte_streams import decompressed
+from tagbeam.pipeline.sources.conforming import conform
 from tagbeam.pipeline.sources.formats import codec_of
-from tagbeam.pipeline.sources.nested_types import leaves
+from tagbeam.pipeline.sources.nested_types import changed, leaves
 from tagbeam.pipeline.sources.scanned import Scan, ScannedSource, Stretch, until
 from tagbeam.pipeline.sources.source import UNFIT, Batch, Enough
 from tagbeam.pipeline.sources.unit import Unit
+from tagbeam.schemas.errors import TagbeamError
 
 _READ_BYTES = 1 << 20
 
@@ -38,7 +40,12 @@ class ArrowSource(ScannedSource):
                 return
             if is_plain:
                 stream.seek(0)
-            reader = pa.ipc.open_stream(stream)
+            try:
+                reader = pa.ipc.open_stream(stream)
+            except pa.ArrowInvalid:
+                raise TagbeamError(
+                    "it is not Arrow" if is_plain else "it is no Arrow stream. If it is an Arrow file, unpack it"
+                ) from None
             coded = any(pa.types.is_dictionary(leaf) for kind in reader.schema.types for leaf in leaves(kind))
             if offset:
                 stream.seek(offset)
@@ -65,9 +72,12 @@ class ArrowSource(ScannedSource):
             index = footer_keys.RangeIndex.of(
                 footer_keys.parsed(schema.metadata, footer_keys.PANDAS), schema, detail["rows"]
             )
+            chosen = [at for at, name in enumerate(schema.names) if name in columns]
+            wanted = _writable(pa.schema(map(schema.field, chosen)))
             for batch, _ in itertools.islice(batches, unit.end - unit.start):
-                batch = batch.select([at for at, name in enumerate(schema.names) if name in columns])
+                batch = batch.select(chosen)
                 batch.validate(full=True)  # reading takes every offset on trust
+                batch = conform(batch, wanted)
                 step = max(1, len(batch) * _READ_BYTES // max(1, batch.nbytes))
                 for start in range(0, len(batch), step):
                     rows = batch if step >= len(batch) else pa.concat_batches([batch[start : start + step]])
@@ -76,7 +86,19 @@ class ArrowSource(ScannedSource):
                     yield Batch(rows.replace_schema_metadata(own), numbers)
 
 
+def _writable(schema: pa.Schema) -> pa.Schema:
+    """Arrow cannot write Polars' categories, which are views, to Parquet."""
+
+    def plain(field: pa.Field) -> pa.Field:
+        if pa.types.is_dictionary(kind := field.type) and kind.value_type == pa.string_view():
+            return field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+        return field
+
+    return pa.schema([changed(field, plain) for field in schema], schema.metadata)
+
+
 def _shared_schema(schema: pa.Schema, rows: int) -> pa.Schema:
+    schema = _writable(schema)
     if not _fits_parquet(schema):
         for at, field in enumerate(schema):
             if not _fits_parquet(pa.schema([field])):

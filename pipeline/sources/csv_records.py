@@ -50,13 +50,17 @@ class Records:
         ending = np.flatnonzero(self._is_outside(breaks))
         bounds, numbers = np.append(0, breaks[ending] + 1), line + np.append(0, ending + 1)
         self.starts, self.lines, self.next_line, self.rest = bounds[:-1], numbers[:-1], numbers[-1], data[bounds[-1] :]
-        self.ends = np.maximum(self.starts, bounds[1:] - 1 - (self._codes[bounds[1:] - 2] == ord("\r")))
+        self.ends = bounds[1:] - 1
+        for _ in range(2):  # Python's csv module writes "\r\r\n" to a text file on Windows
+            self.ends -= (self.starts < self.ends) & (self._codes[self.ends - 1] == ord("\r"))
         self._delimiters = self._outside(dialect.delimiter)
         self.widths = np.diff(np.searchsorted(self._delimiters, bounds)) + 1
 
         opens, closes = self._quotes[::2], self._quotes[1::2]
         follower = self._codes[np.minimum(closes, len(data) - 1)]
-        loose = ~np.isin(follower, list(dialect.delimiter + b"\r\n"))  # as in: "Yes," said Ana
+        loose = (
+            (follower != dialect.delimiter[0]) & (follower != ord("\r")) & (follower != ord("\n"))
+        )  # "Yes," said Ana
         first, last = np.searchsorted(breaks, [opens[loose], closes[loose]])
         self.has_loose_quotes = bool(loose.any())
         # Over a line break, such a quote is more likely the one that opens a later cell.
@@ -68,7 +72,7 @@ class Records:
 
     def _outside(self, byte: bytes) -> Ints:
         places = places_of(byte, self.data)
-        return places[self._is_outside(places)]
+        return places[self._is_outside(places)] if len(self._quotes) else places
 
     @property
     def is_strictly_quoted(self) -> bool:
@@ -121,7 +125,7 @@ def records_in(blocks: Iterable[Block], dialect: Dialect) -> Iterator[tuple[Reco
             raise TagbeamError(f"line {block.line:,} {TOO_LONG}")
         if len(rest) > MOST_LINE_BYTES:
             raise OpenQuote(opened)
-        if rest and b'"' not in block.data:
+        if rest and b'"' not in block.data.replace(b'""', b""):  # the cell goes on
             rest += block.data
             continue
         records = Records(rest + block.data, line if rest else block.line, dialect)

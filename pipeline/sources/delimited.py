@@ -21,6 +21,7 @@ from tagbeam.schemas.ragged import Ints
 _DELIMITERS = (b",", b";", b"\t", b"|")
 _NO_DELIMITER = b"\x1f"  # where the header has one name, a comma is part of the cell
 _MOST_CELLS = 1 << 22  # in a batch, where even a short, broken line has a null in every column
+_FIRST_RECORD = re.compile(rb'[\r\n]*+(?:[^\r\n"]++|"[^"]*+"|")*+')
 _EXCELS_HINT = re.compile(rb"sep=([,;\t|])[\r\n]")
 
 
@@ -50,6 +51,21 @@ class _Signs:
 
 class _NotQuoted(Exception):
     pass
+
+
+def _split_evenly(start: bytes, delimiter: bytes | None, quoted: bool) -> Records:
+    """A file's first records. Unless the delimiter is given, it is the header's that gives most of them its width."""
+    header = _FIRST_RECORD.match(start)
+    assert header
+    newline = b"\r" if re.match(rb"\r+[^\r\n]", start[header.end() : header.end() + 8]) else b"\n"
+    unquoted = re.sub(rb'"[^"]*"', b"", header[0])
+    delimiters = [delimiter] if delimiter else [each for each in _DELIMITERS if each in unquoted] or [_NO_DELIMITER]
+
+    def evenness(records: Records) -> tuple[int, int]:
+        widths = records.widths[records.starts < records.ends].tolist() or [0]
+        return widths.count(widths[0]), widths[0]
+
+    return max((Records(start + newline, 1, Dialect(each, newline, quoted)) for each in delimiters), key=evenness)
 
 
 @dataclass(frozen=True)
@@ -95,28 +111,19 @@ class DelimitedSource(ScannedSource):
     def _header(self, path: str, quoted: bool) -> _Header:
         with utf8_stream(self.place(path), self.reading.encoding) as read:
             start = without_mark(read(BLOCK_BYTES))
-        newline = b"\r" if re.match(rb"[^\r\n]*\r+[^\r\n]", start) else b"\n"
         hint = _EXCELS_HINT.match(start)
-        given = [hint[1]] if hint else [b"\t"] if self.origin.format == TSV else []
-        first_line = re.match(rb"\s*[^\r\n]*", start)
-        delimiters = given or [each for each in _DELIMITERS if first_line and each in first_line[0]]
-
-        def header_at(records: Records) -> int | None:
-            return next(iter(np.flatnonzero(records.starts < records.ends)[bool(hint) :].tolist()), None)
-
-        def evenness(records: Records) -> tuple[bool, int, int]:
-            width = records.widths[header_at(records) or 0] if len(records.widths) else 0
-            return width > 1, int((records.widths == width).sum()), width
-
-        tried = [Records(start + newline, 1, Dialect(each, newline, quoted)) for each in [*delimiters, _NO_DELIMITER]]
-        records = tried[0] if given else max(reversed(tried), key=evenness)
-        if (at := header_at(records)) is None:
+        records = _split_evenly(start, hint[1] if hint else b"\t" if self.origin.format == TSV else None, quoted)
+        filled = np.flatnonzero(records.starts < records.ends)[bool(hint) :]
+        if not len(filled):
             if records.rest:
                 raise OpenQuote(records.last_quote)
             return _Header(records.dialect, [], int(records.next_line), False)
-        width, names = int(records.widths[at]), dict[str, None]()
-        for number, cell in enumerate(records.cells(np.array([at]), width, range(width)), 1):
-            if (name := decoded(cell)[0][0].as_py()) is None:
+        at, names = filled[0], dict[str, None]()
+        width = int(records.widths[at])
+        for number, name in enumerate(
+            decoded(pa.concat_arrays(records.cells(filled[:1], width, range(width))))[0].to_pylist(), 1
+        ):
+            if name is None:
                 raise TagbeamError(f"its header {not_text(self.reading.encoding)}")
             while not name or name in names:
                 name = f"{name or 'column'}_{number}"

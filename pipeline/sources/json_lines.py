@@ -19,6 +19,7 @@ Fields = dict[str, Shape]
 
 _MOST_LINES = 16_384  # at once, since each of them gets a value in every column
 _FEW_LINES = 128
+_MOST_BRACKETS = 1_000_000  # in a line; each may become a Python object
 
 
 class Lines(NamedTuple):
@@ -26,6 +27,9 @@ class Lines(NamedTuple):
 
     texts: pa.Array
     numbers: Ints  # from 1
+
+    def overlap(self, first: int, last: int) -> bool:
+        return self.numbers[0] <= last and first <= self.numbers[-1]
 
     def parts(self, size: int = _FEW_LINES) -> Iterator["Lines"]:
         return (
@@ -84,7 +88,7 @@ _decode = json.JSONDecoder(object_pairs_hook=_object).decode
 
 
 class Record(NamedTuple):
-    values: dict[str, Any]  # without the fields that are at fault
+    values: dict[str, Any]  # null in the fields that are at fault
     fields: Fields
     fault: str | None
 
@@ -93,6 +97,8 @@ def parse_carefully(lines: Lines, used: Collection[str] | None, encoding: str | 
     """Keys that are not `used` are not looked into, and get a rough shape."""
     for line in lines.texts.view(pa.binary()).to_pylist():
         try:
+            if len(line) > _MOST_BRACKETS and line.count(b"{") + line.count(b"[") > _MOST_BRACKETS:
+                raise BadValue(f"opens over {_MOST_BRACKETS:,} brackets")
             values = _decode(line.decode().removeprefix("\ufeff"))  # files joined by `cat` have marks inside
             if type(values) is not dict:
                 raise BadValue("is not a JSON object")
@@ -111,8 +117,8 @@ def parse_carefully(lines: Lines, used: Collection[str] | None, encoding: str | 
                     is_used = used is None or key in used
                     fields[key] = shapes.shape_of(value) if is_used else "string" if type(value) is str else shapes.ANY
                 except BadValue as error:
-                    fault = str(error)
-            yield Record({key: values[key] for key in fields} if fault else values, fields, fault)
+                    fault, fields[key], values[key] = str(error), None, None
+            yield Record(values, fields, fault)
 
 
 def widened(known: Fields, fields: Fields, texts: Sequence[str]) -> tuple[Fields, Fields]:

@@ -29,7 +29,7 @@ def _schema(fields: Fields, noted: bool = False) -> pa.Schema:
 
 @dataclass(frozen=True)
 class JsonlSource(ScannedSource):
-    """A unit's range counts bytes. The origin's shape is that of all the files."""
+    """A unit's range counts bytes, and its detail has the scanner's `subtle`. The origin has all files' shape."""
 
     def scan(self, path: str, used: Collection[str] | None, enough: Enough) -> Scan:
         scanner = _Scanner(self, used)
@@ -38,7 +38,7 @@ class JsonlSource(ScannedSource):
         unfit = {key: shape for key, shape in scanner.unfit.items() if scanner.fields.get(key) is None}
         if not scanner.fields and not unfit and scanner.first_fault:
             raise TagbeamError(f"no line is a record, and {scanner.first_fault}")
-        return Scan(_schema(scanner.fields | unfit, noted=True), stretches)
+        return Scan(_schema(scanner.fields | unfit, noted=True), stretches, {"subtle": scanner.subtle})
 
     def known_schema(self, unit: Unit) -> pa.Schema:
         return self._known_schema
@@ -76,27 +76,29 @@ class JsonlSource(ScannedSource):
     def read(self, unit: Unit, columns: Collection[str]) -> Iterator[Batch]:
         fields = {key: shape for key, shape in self._fields.items() if key in columns}
         schema, row = _schema(fields), unit.first_row
+        subtle = json.loads(unit.detail)["subtle"]
         for block in self.blocks(unit.path, unit):
             if not block.data:
                 nulls = pa.record_batch([pa.nulls(1, kind) for kind in schema.types], schema)
                 yield Batch(nulls, np.array([row]), {0: Fault(f"the line {TOO_LONG}", block.line)})
                 row += 1
             for lines in lines_in(block):
-                faults: dict[int, Fault] = {}
-                table = parse_plainly(lines, fields, True) or self._parse_in_parts(lines, fields, faults)
+                table, faults = self._parse(lines, fields, subtle)
                 yield Batch(table.combine_chunks().to_batches()[0], np.arange(row, row + len(table)), faults)
                 row += len(table)
 
-    def _parse_in_parts(self, lines: Lines, fields: Fields, faults: dict[int, Fault]) -> pa.Table:
-        """So that one odd line slows only its neighbours."""
-        tables, start = [], 0
-        for part in lines.parts():
-            if (table := parse_plainly(part, fields, True)) is None:
-                table, own_faults = self._parse_carefully(part, fields)
-                faults |= {start + at: fault for at, fault in own_faults.items()}
+    def _parse(self, lines: Lines, fields: Fields, subtle: list[int]) -> tuple[pa.Table, dict[int, Fault]]:
+        """In parts if need be, so that one odd line slows only its neighbours."""
+        if not (subtle and lines.overlap(*subtle)) and (table := parse_plainly(lines, fields, True)):
+            return table, {}
+        if len(parts := list(lines.parts())) == 1:
+            return self._parse_carefully(lines, fields)
+        tables, faults, start = [], {}, 0
+        for table, own in (self._parse(part, fields, subtle) for part in parts):
             tables.append(table)
+            faults |= {start + at: fault for at, fault in own.items()}
             start += len(table)
-        return pa.concat_tables(tables)
+        return pa.concat_tables(tables), faults
 
     def _parse_carefully(self, lines: Lines, fields: Fields) -> tuple[pa.Table, dict[int, Fault]]:
         rows, faults, texts = [], {}, self.reading.texts
@@ -119,6 +121,7 @@ class _Scanner:
         self.fields: Fields = {}
         self.unfit: Fields = {}
         self.first_fault: str | None = None
+        self.subtle: list[int] = []  # the first and last bad line that Arrow would pass if it skipped a key
 
     def stretches(self, blocks: Iterator[Block]) -> Iterator[Stretch]:
         if (first := next(blocks, None)) is None:
@@ -151,11 +154,18 @@ class _Scanner:
                 self._widen(part)
         return stretch_of(block, sum(len(lines.numbers) for lines, _ in checked) if block.data else 1)
 
+    def _note(self, line: Lines, fault: str) -> None:
+        [number] = line.numbers.tolist()
+        self.first_fault = self.first_fault or f"line {number:,} {fault}"
+        if parse_plainly(line, {"\0": None}, True):
+            self.subtle = [*(self.subtle[:1] or [number]), number]
+
     def _widen(self, lines: Lines) -> None:
         used, records = self._used, parse_carefully(lines, self._used, self._reading.encoding)
         seen: list[Fields] = []
-        for number, (_, fields, fault) in zip(lines.numbers.tolist(), records, strict=True):
-            self.first_fault = self.first_fault or (fault and f"line {number:,} {fault}")
+        for at, (_, fields, fault) in enumerate(records):
+            if fault:
+                self._note(Lines(lines.texts[at : at + 1], lines.numbers[at : at + 1]), fault)
             if fields in seen:
                 continue
             seen.append(fields)

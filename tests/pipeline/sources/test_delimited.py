@@ -36,6 +36,7 @@ def test_what_pythons_csv_writes_reads_back(read, small_blocks, rows, delimiter,
     [
         'id,text\n00501,"a, b"\nNA,0x1F\n',
         "\ufeffsep=;\r\nid;text\r\n00501;a, b\r\n\r\nNA;0x1F",
+        'id,text\r\r\n00501,"a, b"\r\r\nNA,0x1F\r\r\n',
         'id,text\r00501,"a, b"\rNA,0x1F\r',
     ],
 )
@@ -44,6 +45,7 @@ def test_spreadsheets(read, data):
 
 
 def test_headers(read):
+    assert read("a.csv", '"Your\nname";text\nAna;Hi\n')[0] == [{"Your\nname": "Ana", "text": "Hi"}]
     assert read("a.csv", ",text,text,\n0,a,b,\n")[0] == [{"column_1": "0", "text": "a", "text_3": "b", "column_4": ""}]
     assert read("a.csv", "Name, first;text\nAna;Hi\n")[0] == [{"Name, first": "Ana", "text": "Hi"}]
     assert [row["text"] for row in read("a.csv", 'text\nHi, Ana\n\n"a\nb"\n')[0]] == ["Hi, Ana", "", "a\nb"]

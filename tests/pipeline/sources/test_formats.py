@@ -17,6 +17,9 @@ from helpers import planned, read_output, run_plan, toy_texts, write_parquet, wr
 import tagbeam
 from tagbeam import TagbeamError
 from tagbeam.pipeline.sources import byte_streams, scanned
+from tagbeam.pipeline.sources.opening import open_inputs
+from tagbeam.pipeline.sources.survey import Survey
+from tagbeam.pipeline.system.storage import Location
 
 PACKERS = {"gz": gzip.compress, "zst": zstandard.compress, "xz": lzma.compress, "bz2": bz2.compress}
 TEXTS = toy_texts(30)
@@ -143,8 +146,12 @@ def test_a_saved_hugging_face_dataset(cli, tmp_path, out):
 
 def test_arrow_files_of_other_writers(read, small_blocks, tmp_path):
     coded = pa.table({"text": pa.array(TEXTS).dictionary_encode()})
-    for data in (pl.DataFrame({"text": TEXTS}).write_ipc(None).getvalue(), arrow_stream(coded)):
-        assert read("a.arrow", data)[0] == [{"text": text} for text in TEXTS]
+    assert read("a.arrow", arrow_stream(coded))[0] == [{"text": text} for text in TEXTS]
+    (frame := pl.DataFrame({"text": TEXTS, "kind": pl.Series(TEXTS, dtype=pl.Categorical)})).write_ipc(
+        tmp_path / "b.arrow"
+    )
+    run_plan(planned(tmp_path / "b.arrow", tmp_path / "polars"))
+    assert pl.read_parquet(tmp_path / "polars/*.parquet").drop("ner").equals(frame)
     pd.DataFrame({"text": TEXTS}, pd.RangeIndex(5, 35, name="doc")).to_feather(tmp_path / "b.arrow", chunksize=4)
     assert [row["doc"] for row in read("a.arrow", (tmp_path / "b.arrow").read_bytes())[0]] == list(range(5, 35))
     read("a.arrow", arrow_stream(pa.table({"text": ["Hi"], "span": [pa.MonthDayNano([1, 2, 3])]})))
@@ -168,3 +175,12 @@ def test_the_python_api_raises_for_an_unreadable_file_after_the_others(tmp_path,
     assert (len(read_output(out)), (out / "_SUCCESS").exists()) == (30, False)
     (source / "b.csv").write_text('text\n"closed"\n')
     assert [tagbeam.label_files(source, out).rows for _ in range(2)] == [31, 31]
+
+
+def test_a_sample_scans_only_as_far_as_it_needs(tmp_path, out, small_blocks):
+    (source := tmp_path / "in").mkdir()
+    (source / "a.jsonl").write_bytes(FILES["a.jsonl"] + b'{"text": "Hi", "late": 1}')
+    (source / "b.jsonl").write_text("junk")
+    survey = Survey.of(open_inputs(str(source), Location.parse(out)), None, most_bytes=300)
+    assert (survey.schemas["a.jsonl"].names, survey.unreadable) == (["text"], {})
+    assert 300 <= survey.units[-1].end < 600

@@ -59,8 +59,9 @@ def test_no_value_or_key_is_lost(read, small_blocks, used, others):
         (b'{"text": "a", "id": %s}' % (b"[" * 40 + b"]" * 40), "30 levels"),
         (b'{"text": "a", "id": %s}' % (b"[" * 100_000 + b"]" * 100_000), "30 levels"),
         (b'{"text": "a", "id": %s}' % (b"9" * 5000), "digits"),
+        (b'{"text": "a", "id": [%s1]}' % (b"{}," * 1_000_000), "brackets"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_broken_line_is_one_bad_row(read, line, cause, first):
     before = 0 if first else 300
@@ -69,6 +70,11 @@ def test_a_broken_line_is_one_bad_row(read, line, cause, first):
     assert faults[before].line == before + 2
     assert cause in faults[before].cause
     assert rows[:before] + rows[before + 1 :] == [{"id": 1, "text": "Hi"}] * (before + 1)
+
+
+@pytest.mark.parametrize("value", ['{"a": 1, "a": 2}', "[" * 40 + "]" * 40, "[" * 5000 + "]" * 5000], ids=range(3))
+def test_a_fault_in_a_key_that_no_other_line_has_is_listed(read, value):
+    assert list(read("a.jsonl", GOOD * 200 + f'{{"text": "Hi", "new": {value}}}\n' + GOOD)[1]) == [200]
 
 
 def test_values_stay_as_written(read):
@@ -82,13 +88,13 @@ def test_all_output_files_share_one_schema_as_files_arrive(cli, tmp_path, out):
     (source / "a.jsonl").write_text(jsonl([{"text": "Hi", "n": 1, "v": "one"}] * 200 + [{"text": "Hi", "n": 1.5}]))
     assert cli("label", source, out).status == 0
     assert read_output(out)["n"].to_pylist() == [1] * 200 + [1.5]
-    (source / "b.ndjson").write_text(jsonl([{"text": "Hi", "v": 1, "late": True}, {"text": 7, "v": 2}]))
+    (source / "b.ndjson").write_text(jsonl([{"text": "Hi", "v": 1, "late": [{}]}, {"text": 7, "v": 2}]))
     (source / "c.jsonl").write_text(jsonl([{"body": "Hi"}]))
     result, table = cli("label", source, out), read_output(out)
     assert (result.status, "c.jsonl: There is no column 'text'" in result.err) == (1, True)
     assert table.schema.field("v").type == pa.json_()
     assert table["v"].to_pylist()[199:] == ['"one"', None, "1", "2"]
-    assert duckdb.sql(f"SELECT late, ner FROM '{out}/b*.parquet'").fetchall() == [(True, []), (None, None)]
+    assert duckdb.sql(f"SELECT late, ner FROM '{out}/b*.parquet'").fetchall() == [(["{}"], []), (None, None)]
     listed = json.loads((out / "_tagbeam/bad_rows.jsonl").read_text())
     assert (listed["file"], listed["row"], listed["line"]) == ("b.ndjson", 1, 2)
     assert "b.ndjson, line 2: the line has 'text' with another kind" in result.err
