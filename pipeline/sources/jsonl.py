@@ -93,7 +93,7 @@ class JsonlSource(ScannedSource):
             return table, {}
         if len(parts := list(lines.parts())) == 1:
             return self._parse_carefully(lines, fields)
-        tables, faults, start = [], {}, 0
+        tables, faults, start = [], dict[int, Fault](), 0
         for table, own in (self._parse(part, fields, subtle) for part in parts):
             tables.append(table)
             faults |= {start + at: fault for at, fault in own.items()}

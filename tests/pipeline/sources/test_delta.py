@@ -203,7 +203,7 @@ def test_tables_that_spark_wrote(data, tmp_path, out):
         survey = Survey.of(open_inputs(str(table), Location.parse(out)), None)
         [schema] = survey.distinct_schemas().values()
         rows = pa.Table.from_batches(
-            rows for unit in survey.units for rows, _ in survey.source.read(unit, schema.names)
+            rows for unit in survey.units for rows, *_ in survey.source.read(unit, schema.names)
         )
         assert same_rows(rows, pa.table(DeltaTable(str(table)).scan())), table.name
         counts.append(sum(unit.rows for unit in survey.units))
