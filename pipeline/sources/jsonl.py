@@ -48,7 +48,7 @@ class JsonlSource(ScannedSource):
         return _schema(json.loads(self.reading.known_shape), noted=True)
 
     def settled(self, schemas: Mapping[str, pa.Schema]) -> tuple[Source, Mapping[str, pa.Schema]]:
-        """A file without the columns to label keeps its own schema, and will be named as unreadable."""
+        """A file that lacks a column to label, or has another kind of it, keeps its schema and counts as unreadable."""
         fields: Fields = {}
         distinct, joined = {id(schema): schema for schema in schemas.values()}, set()
         known = self.reading.known_shape.encode()  # it comes first, to keep the order of finished files' columns
@@ -58,8 +58,10 @@ class JsonlSource(ScannedSource):
                     find_column(schema, column)
             except TagbeamError:
                 continue
-            fields = widened(fields, json.loads(schema.metadata[_SHAPE]), self.reading.texts)[0]
-            joined.add(key)
+            wider, unfit = widened(fields, json.loads(schema.metadata[_SHAPE]), self.reading.texts)
+            if not unfit:
+                fields = wider
+                joined.add(key)
         source, common = replace(self, origin=replace(self.origin, shape=json.dumps(fields))), _schema(fields)
         shared = {path: common if id(schema) in joined else schema for path, schema in schemas.items()}
         return ScannedSource.settled(source, shared)

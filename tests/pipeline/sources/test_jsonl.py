@@ -90,8 +90,10 @@ def test_all_output_files_share_one_schema_as_files_arrive(cli, tmp_path, out):
     assert read_output(out)["n"].to_pylist() == [1] * 200 + [1.5]
     (source / "b.ndjson").write_text(jsonl([{"text": "Hi", "v": 1, "late": [{}]}, {"text": 7, "v": 2}]))
     (source / "c.jsonl").write_text(jsonl([{"body": "Hi"}]))
+    (source / "d.jsonl").write_text(jsonl([{"text": ["Hi"]}]))
     result, table = cli("label", source, out), read_output(out)
     assert (result.status, "c.jsonl: There is no column 'text'" in result.err) == (1, True)
+    assert "d.jsonl: Column 'text' holds list" in result.err
     assert table.schema.field("v").type == pa.json_()
     assert table["v"].to_pylist()[199:] == ['"one"', None, "1", "2"]
     assert duckdb.sql(f"SELECT late, ner FROM '{out}/b*.parquet'").fetchall() == [(["{}"], []), (None, None)]
