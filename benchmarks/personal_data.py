@@ -47,12 +47,12 @@ def prose(name: str, split: str) -> Prose:
 
 
 def hidden(records: list[dict], left: list[str], kinds: tuple[str, ...], least: int) -> list[bool]:
-    """For each value, whether the text that is left has none of its words of `least` characters or more."""
+    """For each value that has words of `least` characters or more, whether none of them is left."""
     return [
-        set(words(record["text"][span["start"] : span["end"]], least)).isdisjoint(words(text))
+        set(parts).isdisjoint(words(text))
         for record, text in zip(records, left, strict=True)
         for span in record["spans"]
-        if span["label"] in kinds
+        if span["label"] in kinds and (parts := words(record["text"][span["start"] : span["end"]], least))
     ]
 
 

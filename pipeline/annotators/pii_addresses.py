@@ -26,12 +26,13 @@ _AFTER = _any_of("strasse straqe str gasse weg platz allee u utca ut ter krt rkp
 
 _NUMBER = r"\d{1,5}(?:[-/]\d{1,4})?[A-Za-z]?\b"
 _NAME = r"(?:[A-Z][a-z]?\.|[A-Z][A-Za-z'-]*|\d{1,3}(?:st|nd|rd|th))"
-_LINKS = _any_of("de du des la le les del della di da do dos das van der l' d'")
+_LINKS = _any_of("e de du des la le les del della di da do dos das van der l' d'")
 _UNIT = r"(?i:apt|apartment|suite|ste|unit|flat|floor|room|box)\.? ?#?[A-Z]?\d{1,5}[A-Za-z]?\b"
 _STREETS = (
     rf"\b{_NUMBER},? (?:{_NAME} ){{1,4}}(?i:{_any_of(f'{_PLAIN_KINDS} {_OTHER_KINDS}')})\b(?: [NS]?[EW]\b| [NS]\b)?",
     rf"\b{_NUMBER} (?:[a-z0-9'-]+ ){{1,3}}{_any_of(_PLAIN_KINDS)}\b",
-    rf"\b{_NUMBER},? {_BEFORE}(?: {_LINKS})* (?:[ld]')?{_NAME}(?:(?: {_LINKS})* (?:[ld]')?{_NAME}){{0,3}}",
+    rf"\b{_NUMBER},? {_BEFORE}(?: {_LINKS})* (?:[ld]')?{_NAME}(?:(?: {_LINKS})* (?:[ld]')?{_NAME}){{0,3}}"
+    rf"(?:\.? {_NUMBER})?",
     rf"\b{_NUMBER},? (?:rue|avenue|boulevard|chemin|impasse|rua|calle)(?: {_LINKS})* [a-z'-]+",
     rf"\b{_BEFORE}(?:(?: {_LINKS})* {_NAME}){{1,4}},? {_NUMBER}",
     rf"\b(?:[A-Za-z][A-Za-z-]{{2,}}(?i:{_JOINED})|(?:{_NAME}[ -]){{1,3}}(?i:{_AFTER}))\.? {_NUMBER}",
@@ -52,12 +53,21 @@ _PLACES = re.compile(
     rf"|,? ?\r?\n? ?\d{{4}} {_TOWN}|(?:(?:, | ?\r?\n ?){_TOWN}(?: {_TOWN}){{0,2}}){{1,3}}(?=[.?!]?\s*$|[.?!\n])"
 )
 _STREET_BEFORE_UNIT = re.compile(rf"(?:\b\d+ )?(?:\b{_NAME} ){{1,3}}{_NUMBER}\.?{_BREAK}$")
+_INTRODUCTION = r"(?i)\b(?:address(?: is| to)?:?|(?:lives?|lived|living) at) "
+_ANY_STREET = re.compile(rf"(?:{_NUMBER} )?(?:{_NAME} ){{1,3}}{_NUMBER}|{_NUMBER}(?: {_NAME}){{1,3}}")
 _HOUSE_NUMBER = re.compile(r"\b\d{1,5} $")
+
+
+def _streets(text: str) -> list[tuple[int, int]]:
+    """Those with a word for a street, and any name and number that is said to be an address."""
+    introduced = (_ANY_STREET.match(text, end, end + 80) for _, end in scan(_INTRODUCTION, text))
+    found = [*scan("|".join(_STREETS), text), *(match.span() for match in introduced if match)]
+    return sorted(found, key=lambda span: (span[0], -span[1]))
 
 
 def addresses(text: str) -> Iterator[Hit]:
     reached = 0
-    for start, end in scan("|".join(_STREETS), text):
+    for start, end in _streets(text):
         street = text[start:end]
         if end <= reached or (street.islower() and _NOT_A_NAME.search(street)) or _COMMON_WORD.match(street):
             continue

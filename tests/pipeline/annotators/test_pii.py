@@ -68,6 +68,7 @@ CASES = {
     "ADDRESS": [
         "Send it to «48 North Elm Street, Apt. 4B, Dayton, OH 45402» today",
         "at «7 rue de la Gare, 75010 Paris» or «Lindenstraße 12a»; «P.O. Box 81» too",
+        "«8 Rua Dona Maria 114» is closed, and my address is «Mlýnská 15»",
         "i live at «12 maple ave» now",
     ],
     None: [
