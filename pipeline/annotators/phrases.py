@@ -4,7 +4,7 @@ Phrases and words are compared by a 64-bit hash of their spelling, in which a sp
 digits. The hash of several tokens follows from those of their words, so a phrase matches however it was tokenized.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from tagbeam.schemas.ragged import Bools, Ints, first_flags, offsets_of, ranges,
 
 Hashes = NDArray[np.uint64]
 Fold = Callable[[pa.Array], pa.Array]  # makes alike the spellings that should match each other
+_Matches = tuple[Ints, Ints, Ints]
 
 MAX_PHRASE_CHARACTERS = 300
 
@@ -125,57 +126,58 @@ class Phrases:
             self._longest = max(self._longest, int(lengths.max()))
         self._beginnings, self._wholes = _Sieve(beginnings), _Index(np.concatenate(wholes))
 
-    def find(self, words: Words) -> tuple[Ints, Ints, Ints]:
+    def find(self, words: Words) -> _Matches:
         """The start, end and number of every match.
 
         A match is whole tokens, but may leave out a last token's full stop, as that of `Inc.`
         """
-        found: list[tuple[Ints, Ints, Ints]] = [(np.zeros(0, np.int64),) * 3]
-        if len(words.tokens) == 0 or not self._longest:
-            return found[0]
+        found: list[_Matches] = [(np.zeros(0, np.int64),) * 3]
+        if len(words.tokens):
+            for length, matches in self._by_length(words):
+                found.append(_unbroken(words, matches) if length > 1 else matches)
+        starts, ends, numbers = map(np.concatenate, zip(*found, strict=True))
+        return starts, ends, numbers
+
+    def _by_length(self, words: Words) -> Iterator[tuple[int, _Matches]]:
+        """Runs from all tokens at once grow by a token a step, for as long as some phrase may begin so."""
         known, tokens = _KnownWords(_Spellings.of(words.distinct, self._fold)), words.tokens
         starts_row = np.append(first_flags(words.row_offsets), True)
-
         first = np.flatnonzero((self._beginnings.may_hold(known.hashes) & (known.lengths > 0) | known.dotted)[tokens])
         last, hashes, powers = first, np.zeros(len(first), np.uint64), np.ones(len(first), np.uint64)
-        single = 0  # matches of one token, which come first
-        for step in range(self._longest):
+        for length in range(1, self._longest + 1):
             word = tokens[last]
             if len(dotted := np.flatnonzero(known.dotted[word])):
                 bare = hashes[dotted] + powers[dotted] * known.undotted[word[dotted]]
                 at, numbers = self._look_up(bare, words, first[dotted])
-                ends = words.ends[last[dotted[at]]]
-                found.append((words.starts[first[dotted[at]]], ends - (words.text.data[ends - 1] == ord(".")), numbers))
+                starts, ends = words.starts[first[dotted[at]]], words.ends[last[dotted[at]]]
+                yield length, (starts, ends - (words.text.data[ends - 1] == ord(".")), numbers)
             hashes = hashes + powers * known.hashes[word]
             alive = np.flatnonzero(self._beginnings.may_hold(hashes))
             at, numbers = self._look_up(hashes[alive], words, first[alive])
-            found.append((words.starts[first[alive[at]]], words.ends[last[alive[at]]], numbers))
-            if step == 0:
-                single = sum(len(numbers) for _, _, numbers in found)
+            yield length, (words.starts[first[alive[at]]], words.ends[last[alive[at]]], numbers)
 
             alive = alive[~starts_row[last[alive] + 1]]
             if len(alive) == 0:
-                break
+                return
             first, last, hashes, word = first[alive], last[alive] + 1, hashes[alive], word[alive]
-            powers = powers[alive] * known.powers[word]
-            spaced = (
-                known.ends_word[word] & known.starts_word[tokens[last]] & (words.ends[last - 1] < words.starts[last])
-            )
-            powers = np.where(spaced, powers * _BASE, powers)
+            has_gap = words.ends[last - 1] < words.starts[last]
+            spaced = has_gap & known.ends_word[word] & known.starts_word[tokens[last]]
+            powers = powers[alive] * known.powers[word] * np.where(spaced, _BASE, np.uint64(1))
             hashes += powers * spaced * np.uint64(ord(" ") + 1)
-
-        starts, ends, numbers = map(np.concatenate, zip(*found, strict=True))
-        whole = np.ones(len(starts), bool)
-        if len(starts) > single:
-            broken = pc.match_substring_regex(texts_of(words.text, starts[single:], ends[single:]), _BROKEN)
-            whole[single:] = ~broken.to_numpy(zero_copy_only=False)
-        return starts[whole], ends[whole], numbers[whole]
 
     def _look_up(self, hashes: Hashes, words: Words, first_tokens: Ints) -> tuple[Ints, Ints]:
         """Which of the hashes are phrases, and which phrases."""
         if self._by_row:
             hashes = hashes + rows_of(words.text, words.starts[first_tokens]).astype(np.uint64) * _ROW_FACTOR
         return self._wholes.look_up(hashes)
+
+
+def _unbroken(words: Words, matches: _Matches) -> _Matches:
+    starts, ends, numbers = matches
+    if len(starts) == 0:
+        return matches
+    whole = ~pc.match_substring_regex(texts_of(words.text, starts, ends), _BROKEN).to_numpy(zero_copy_only=False)
+    return starts[whole], ends[whole], numbers[whole]
 
 
 class _KnownWords:

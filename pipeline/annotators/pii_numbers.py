@@ -17,6 +17,7 @@ _GAP = r"(?:[-.]|\s{1,2}| - )"
 # Longest first, as they are written. The first 16 digits of a 19-digit card may pass the check as well.
 _CARD_GROUPS = ("4 4 4 4 3", "4 4 4 4", "4 6 4,5", "4 4 4 1,4", "4 4 4", "6 13", "8 8", "12,19")
 _CARDS = [re.compile(_GAP.join(rf"\d{{{size}}}" for size in groups.split()) + r"(?!\d)") for groups in _CARD_GROUPS]
+_FIRST_GROUP = re.compile(r"(?<!\d)\d{4}")
 _ISSUERS = re.compile(
     r"4\d{12}(\d{3}){0,2}|3\d{13,18}|(5[1-5]|2[2-7]|8[12])\d{14}|(5[06-9]|6\d)\d{10,17}|(1800|2131)\d{11}"
 )
@@ -36,16 +37,15 @@ _PHONE_WORDS = re.compile(
     r"|contact|reach|hotline|desk|office|landline)(?![a-z])",
     re.IGNORECASE,
 )
-_OTHER_NUMBER = re.compile(
-    r"(\b(is[bs]n(-1[03])?|doi|oclc|pp|order|invoice|ticket|case|ref|id|serial|patent|version)\b\W*(no|number)?\W*|[$#]|\d,)$",
-    re.IGNORECASE,
-)
+_OTHER_WORDS = "is[bs]n(-1[03])?|doi|oclc|pp|order|invoice|ticket|case|ref|id|serial|patent|version"
+_OTHER_NUMBER = re.compile(rf"(\b({_OTHER_WORDS})\b\W*(no|number)?\W*|\$|\d,)$", re.IGNORECASE)
 _GROUPED = re.compile(r"(\(\d{2,5}\) ?)?\d{2,8}([- /]\d{2,8})+|\(\d{2,5}\) ?\d{5,8}|\d{2,4}(\.\d\d){3,4}|0[1-9]\d{7,9}")
 _AMOUNT = re.compile(
     rf"\d\d?( \d{{3}})+|[\d ]+ 000|\d+0[-/]\d+0|{_YEAR}([-/ ]\d{{2,4}})+|(\d\d\d?[- /])+{_YEAR}"
     r"|[1-9]\d\d?([- /]\d\d\d?)?([- /]\d\d){3,}|\d{5}-\d{3,4}"
 )
 _SIGNED_AMOUNT = re.compile(r"\(?\+ ?(\d+\.\d{1,6}|\d{1,3}([ .]\d{3})*[ .]000|\d{1,8})")
+_SHORTEST_WITH_CODE = 12  # characters; what looks like a date so soon after a + is part of the number
 _MOST_BLOCKS = 8
 _MOST_DIGITS = 18  # E.164 has 15, and a prefix may come first
 
@@ -57,7 +57,7 @@ def _digits(text: str) -> str:
 def cards(text: str) -> Iterator[Hit]:
     for start, end in scan(r"\d{4}(?:[-.\s]{0,3}\d){8,}", text):
         reached = 0
-        for group in re.compile(r"(?<!\d)\d{4}").finditer(text, start, end):
+        for group in _FIRST_GROUP.finditer(text, start, end):
             if group.start() >= reached and (hit := _card_at(text, group.start())):
                 reached = hit[1]
                 yield hit
@@ -90,7 +90,8 @@ def social_security_numbers(text: str) -> Iterator[Hit]:
 def _stretches(text: str) -> Iterator[list[re.Match[str]]]:
     """Each run's blocks between spaces, up to any date. A block that is part of a word is left out."""
     for start, end in scan(_RUN, text):
-        edges = [start, *(edge for date in _DATES.finditer(text, start, end) for edge in date.span()), end]
+        dates = _DATES.finditer(text, start + _SHORTEST_WITH_CODE * ("+" in text[start : start + 2]), end)
+        edges = [start, *(edge for date in dates for edge in date.span()), end]
         for first, last in zip(edges[::2], edges[1::2], strict=True):
             blocks = list(_BLOCK.finditer(text, first, last))
             lead = before(text, first, 12)
@@ -118,11 +119,8 @@ def guessed_phones(text: str) -> Iterator[Hit]:
             continue
         named = _PHONE_WORDS.search(lead) or _PHONE_WORDS.search(after(text, end, 12))
         bare = written.removeprefix("(") if ")" not in written else written
-        if (
-            count <= 2 * _MOST_DIGITS
-            if named
-            else count <= 13 and _GROUPED.fullmatch(bare) and not _AMOUNT.fullmatch(bare)
-        ):
+        is_grouped = count <= 13 and _GROUPED.fullmatch(bare) and not _AMOUNT.fullmatch(bare)
+        if is_grouped or (named and count <= 2 * _MOST_DIGITS):
             yield _phone(text, start, end, GUESS)
 
 

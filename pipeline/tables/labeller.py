@@ -120,33 +120,42 @@ class Labeller:
         options = self.options
         return Redaction(list(self.markers.values()), options.wanted, options.min_score, options.numbered)
 
-    def _describe(self, text: TextRows, placeholders: Sequence[Marks] | None = None) -> tuple[list[pa.Array], Ints]:
+    def _describe(self, text: TextRows, placeholders: Sequence[Marks] = ()) -> tuple[list[pa.Array], Ints]:
         """One column's results, and each row's count of spans. In redacted text, the spans are the placeholders."""
-        span_columns, tag_columns, tags, min_score = [], [], self.options.tags, self.options.min_score
+        spans, tags = [], []
         for at, marker in enumerate(self.markers.values()):
-            passage, wanted = text.passage(marker.tokenizer), self._wanted(marker)
+            passage = text.passage(marker.tokenizer)
             columns = SpanColumns(passage, text.missing, self._ids)
-            if marker.is_plain and placeholders is None:
-                every, scores = marker.spans(passage.tokens)
-                spans = every
-                if min_score or wanted is not None:
-                    kept = (scores.astype(np.float64) >= min_score) & (wanted is None or wanted[every.labels])
-                    spans, scores = every[kept], scores[kept]
-                span_columns.append(columns.of_spans(spans, scores, marker.labels))
-                if tags:  # parts of speech have no tag for "none"
-                    tag_columns.append(
-                        columns.tags(every if marker.tag_set.task == "tokens" else spans, marker.tag_set)
-                    )
+            if placeholders:
+                column, tagged = self._of_marks(columns, marker, passage.fitted(placeholders[at]))
+            elif marker.is_plain:
+                column, tagged = self._of_model(columns, marker)
             else:
-                marks = passage.fitted(placeholders[at]) if placeholders else marker.marks(passage, min_score)
-                marks = marks if wanted is None else marks[wanted[marks.labels]]
-                span_columns.append(columns.of_marks(marks, marker.labels))
-                if tags:
-                    tag_columns.append(columns.tags(passage.spans(marks), marker.span_tags))
-        counts = np.sum([np.diff(list_offsets(column)) for column in span_columns], 0)
-        return [text.rows] * bool(placeholders) + span_columns + (
-            [columns.tokens(), *tag_columns] if tags else []
-        ), counts
+                column, tagged = self._of_marks(columns, marker, marker.marks(passage, self.options.min_score))
+            spans.append(column)
+            tags.append(tagged)
+        added = [
+            *([text.rows] if placeholders else []),
+            *spans,
+            *([columns.tokens(), *tags] if self.options.tags else []),
+        ]
+        return added, np.sum([np.diff(list_offsets(column)) for column in spans], 0)
 
-    def _wanted(self, marker: Marker) -> Bools | None:
-        return None if self.options.wanted is None else np.isin(marker.labels, self.options.wanted)
+    def _of_model(self, columns: SpanColumns, marker: Marker) -> tuple[pa.Array, pa.Array | None]:
+        every, scores = marker.spans(columns.passage.tokens)
+        spans = every
+        if self.options.min_score or self.options.wanted:
+            kept = (scores.astype(np.float64) >= self.options.min_score) & self._wanted(marker, every.labels)
+            spans, scores = every[kept], scores[kept]
+        tagged = every if marker.tag_set.task == "tokens" else spans  # parts of speech have no tag for "none"
+        tags = columns.tags(tagged, marker.tag_set) if self.options.tags else None
+        return columns.of_spans(spans, scores, marker.labels), tags
+
+    def _of_marks(self, columns: SpanColumns, marker: Marker, marks: Marks) -> tuple[pa.Array, pa.Array | None]:
+        marks = marks[self._wanted(marker, marks.labels)]
+        tags = columns.tags(columns.passage.spans(marks), marker.span_tags) if self.options.tags else None
+        return columns.of_marks(marks, marker.labels), tags
+
+    def _wanted(self, marker: Marker, labels: Ints) -> Bools:
+        wanted = self.options.wanted
+        return np.isin(marker.labels, wanted)[labels] if wanted else np.ones(len(labels), bool)

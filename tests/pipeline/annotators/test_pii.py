@@ -1,11 +1,15 @@
 """What the built-in `pii` marks. The numbers are those that standards and issuers set aside for examples."""
 
+import gzip
+import json
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from helpers import found
 
 import tagbeam
+from benchmarks import personal_data
 from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.pipeline.annotators.pii_people import people
 from tagbeam.pipeline.text.splitting import split_rows
@@ -50,6 +54,7 @@ CASES = {
         "«312\u202f555\u202f0187» or «312 555\n0187»",
         "(«312-555-0187») «(312) 555-0187 ext. 12» «3125550187»",
         "«+44 20 7946 0958» 24 hours, «+41 (0)44 668 18 00»/«+1 312 555 0187»",
+        "«+55 11 2010-1990», phone #«99001234»",
         "on 03.04.2021 «312.555.0187»",
         "«01 99 00 12 34» and tel «99001234»",
         '<a href="tel:«+13125550187»">us</a>, «312&nbsp;555&nbsp;0187», us,\\n«312 555 0187»',
@@ -141,3 +146,11 @@ def test_guesses_at_people(rows, expected):
     spans, _ = people(tokens, Listed())
     per_row = np.diff(np.searchsorted(spans.starts, tokens.row_offsets))
     assert tokens.locate(spans.starts, spans.ends, per_row)[0].to_pylist() == expected
+
+
+def test_recall(data):
+    records = list(
+        map(json.loads, gzip.decompress((data / "data/pii-synthetic/dev.jsonl.gz").read_bytes()).splitlines())
+    )
+    [(left, _)] = personal_data.by_tagbeam([[record["text"] for record in records]])
+    assert np.mean(personal_data.hidden(records, left, personal_data.KINDS, 4)) >= 0.93
