@@ -77,7 +77,7 @@ class _Sieve:
     """Says no to nearly every hash that it was not given, with one look into memory."""
 
     def __init__(self, parts: list[Hashes]) -> None:
-        bits = min(28, max(8, (6 * sum(map(len, parts))).bit_length()))
+        bits = min(28, max(8, (4 * sum(map(len, parts))).bit_length()))
         self._shift, flags = np.uint64(64 - bits), np.zeros(1 << bits, bool)
         for hashes in parts:
             flags[(hashes >> self._shift).view(np.int64)] = True

@@ -46,12 +46,12 @@ class Rules:
 
     def __init__(self, listed: RuleList, digests: tuple[str, ...]) -> None:
         self.digests, self._expressions = digests, listed.expressions
-        labels, ids = pc.dictionary_encode(pa.array(listed.labels)), pa.array(listed.ids, pa.string())
+        labels, ids = pc.dictionary_encode(pa.array(listed.labels, pa.string())), pa.array(listed.ids, pa.string())
         self.labels: tuple[str, ...] = tuple(labels.dictionary.to_pylist())
         self._label_of = labels.indices.to_numpy()
         self.ids: pa.Array | None = ids if ids.null_count < len(ids) else None
 
-        texts, caseless = pa.array(listed.texts), np.array(listed.ignore_case)
+        texts, caseless = pa.array(listed.texts, pa.string()), np.array(listed.ignore_case, bool)
         is_phrase = np.ones(len(texts), bool)
         is_phrase[list(listed.expressions)] = False
         self._phrases = [
@@ -67,10 +67,18 @@ class Rules:
         for phrases, rules in self._phrases:
             for starts, ends, numbers in map(phrases.find, views):
                 parts.append(replace(Marks.of(starts, ends, 0), rules=rules[numbers]))
-        marks = passage.fitted(Marks.join(parts).in_order())
+        marks = _in_order_once(passage.fitted(Marks.join(parts)))
         first, after = passage.words.touched(marks)
-        marks = marks[np.lexsort((marks.rules, -marks.ends, marks.starts, first - after))]
+        marks = marks[np.argsort(first - after, kind="stable")]
         return replace(marks, labels=self._label_of[marks.rules])
+
+
+def _in_order_once(marks: Marks) -> Marks:
+    """The earliest first, and then the longest. Of the rules that match the same bytes, only the first stays."""
+    places = (marks.starts.astype(np.int64) << 32) - marks.ends
+    order = np.argsort(places, kind="stable")
+    firsts = np.flatnonzero(np.diff(places[order], prepend=places[order[:1]] - 1))
+    return replace(marks[order[firsts]], rules=np.minimum.reduceat(marks.rules[order], firsts))
 
 
 def _read(source: str) -> bytes:
