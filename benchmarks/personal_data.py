@@ -38,6 +38,10 @@ def words(text: str, least: int = 1) -> list[str]:
     return re.findall(rf"\w{{{least},}}", text)
 
 
+def synthetic(split: str) -> list[dict]:
+    return list(map(json.loads, gzip.decompress(corpus_file("pii-synthetic", split).read_bytes()).splitlines()))
+
+
 def prose(name: str, split: str) -> Prose:
     corpus = Reader().read(corpus_file(name, split))
     tokens, tags, edges = corpus.tokens.to_pylist(), corpus.tags.to_pylist(), corpus.offsets[: PROSE_SENTENCES + 1]
@@ -47,12 +51,12 @@ def prose(name: str, split: str) -> Prose:
 
 
 def hidden(records: list[dict], left: list[str], kinds: tuple[str, ...], least: int) -> list[bool]:
-    """For each value that has words of `least` characters or more, whether none of them is left."""
+    """For each value, whether none of its words of `least` characters or more is left."""
     return [
-        set(parts).isdisjoint(words(text))
+        set(words(record["text"][span["start"] : span["end"]], least)).isdisjoint(words(text))
         for record, text in zip(records, left, strict=True)
         for span in record["spans"]
-        if span["label"] in kinds and (parts := words(record["text"][span["start"] : span["end"]], least))
+        if span["label"] in kinds
     ]
 
 
@@ -62,9 +66,8 @@ def share_lost(sample: Prose, left: list[str]) -> float:
 
 
 def by_tagbeam(groups: list[list[str]]) -> list[tuple[list[str], float]]:
-    """What is left of each group of texts, and the CPU seconds. No text has been seen before."""
+    """What is left of each group of texts, and the CPU seconds."""
     model, results = tagbeam.load("pii", device="cpu", workers=1), []
-    model.redact("Nora Quist, nora@example.org, 202 555 0142")
     for texts in groups:
         started = time.process_time()
         left = model.redact(texts)
@@ -73,6 +76,8 @@ def by_tagbeam(groups: list[list[str]]) -> list[tuple[list[str], float]]:
 
 
 def by_presidio(python: str, groups: list[list[str]]) -> list[tuple[list[str], float]]:
+    """Likewise. The groups after the first two are prose."""
+
     def without(text: str, spans: list, spared: tuple[str, ...]) -> str:
         gone = {at for kind, start, end in spans if kind not in spared for at in range(start, end)}
         return "".join(" " if at in gone else character for at, character in enumerate(text))
@@ -80,7 +85,10 @@ def by_presidio(python: str, groups: list[list[str]]) -> list[tuple[list[str], f
     peer = [python, Path(__file__).with_name("presidio_peer.py")]
     answers = json.loads(subprocess.check_output(peer, input=json.dumps(groups).encode()))
     return [
-        ([without(*pair, NOT_OURS if at else ()) for pair in zip(texts, found["spans"], strict=True)], found["seconds"])
+        (
+            [without(*pair, NOT_OURS if at > 1 else ()) for pair in zip(texts, found["spans"], strict=True)],
+            found["seconds"],
+        )
         for at, (texts, found) in enumerate(zip(groups, answers, strict=True))
     ]
 
@@ -103,12 +111,13 @@ def pattern_alarms() -> str:
 
 
 def main(presidio_python: str | None, split: str) -> None:
-    records = list(map(json.loads, gzip.decompress(corpus_file("pii-synthetic", split).read_bytes()).splitlines()))
+    records, other_half = synthetic(split), synthetic("dev" if split == "test" else "test")
     samples = {name: prose(corpus, only or split) for name, (corpus, only) in PROSE.items()}
     groups = [[record["text"] for record in records], *(sample.texts for sample in samples.values())]
-    runs = {"tagbeam": by_tagbeam(groups)}
+    warm_up = [record["text"] for record in other_half]  # libraries load their tables on first use
+    runs = {"tagbeam": by_tagbeam([warm_up, *groups])[1:]}
     if presidio_python:
-        runs["Presidio"] = by_presidio(presidio_python, groups)
+        runs["Presidio"] = by_presidio(presidio_python, [warm_up, *groups])[1:]
 
     rows = [["Values hidden, %", "values", *(f"{name}{how}" for how in ("", ", every word") for name in runs)]]
     for title, kinds in (

@@ -14,7 +14,6 @@ from presidio_analyzer import AnalyzerEngine, BatchAnalyzerEngine
 tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
 
 engine = BatchAnalyzerEngine(AnalyzerEngine())
-engine.analyze_iterator(["Nora Quist, nora@example.org, 202 555 0142"], "en")
 
 
 def run(texts: list[str]) -> dict:

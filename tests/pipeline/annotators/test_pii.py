@@ -1,8 +1,5 @@
 """What the built-in `pii` marks. The numbers are those that standards and issuers set aside for examples."""
 
-import gzip
-import json
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -149,8 +146,6 @@ def test_guesses_at_people(rows, expected):
 
 
 def test_recall(data):
-    records = list(
-        map(json.loads, gzip.decompress((data / "data/pii-synthetic/dev.jsonl.gz").read_bytes()).splitlines())
-    )
+    records = personal_data.synthetic("dev")
     [(left, _)] = personal_data.by_tagbeam([[record["text"] for record in records]])
     assert np.mean(personal_data.hidden(records, left, personal_data.KINDS, 4)) >= 0.93
