@@ -32,14 +32,19 @@ def _spellings(passage: Passage, marks: Marks, is_person: Bools) -> tuple[pa.Arr
     # Tokens are free of markup. A name that lies in a tag or in a URL has none of its own.
     has_tokens = (first < after) & (np.array(words.touched(marks[is_person])) == (first, after)).all(0)
     names = pc.if_else(has_tokens, names, written.filter(is_person))
-    split = pc.split_pattern_regex(names, r"[^\pL\pM'’]+")
-    parts, part_of = split.flatten(), pc.list_parent_indices(split).to_numpy()
-    # The `un` of Kim Jong-un is a name only beside the rest.
-    minor = pc.and_(pc.utf8_is_lower(parts), pc.invert(pc.utf8_is_lower(names)).take(part_of))
-    minor = pc.or_(pc.or_(minor, pc.less(pc.utf8_length(parts), 2)), pc.is_in(pc.utf8_lower(parts), _NO_NAMES))
-    major, people = ~minor.to_numpy(zero_copy_only=False), np.flatnonzero(is_person)
-    texts = [written, names, pc.binary_join(split, ""), parts.filter(major)]
-    return pa.concat_arrays(texts), np.concatenate([np.arange(len(marks)), people, people, people[part_of[major]]])
+    single = pc.split_pattern_regex(names, r"[^\pL\pM'’]+")
+    people = np.flatnonzero(is_person)
+    texts, sources = [written, names, pc.binary_join(single, "")], [np.arange(len(marks)), people, people]
+    spaced = pc.utf8_split_whitespace(written.filter(is_person))
+    for split in (single, spaced):  # Kim Jong-un is Jong and Jong-un, but not un
+        parts, part_of = split.flatten(), pc.list_parent_indices(split).to_numpy()
+        bare = pc.utf8_rtrim(pc.utf8_lower(parts), ".")
+        minor = pc.and_(pc.utf8_is_lower(parts), pc.invert(pc.utf8_is_lower(names)).take(part_of))
+        minor = pc.or_(pc.or_(minor, pc.less(pc.utf8_length(bare), 2)), pc.is_in(bare, _NO_NAMES))
+        major = ~minor.to_numpy(zero_copy_only=False)
+        texts.append(parts.filter(major))
+        sources.append(people[part_of[major]])
+    return pa.concat_arrays(texts), np.concatenate(sources)
 
 
 def recurrences(passages: Sequence[Passage], found: Sequence[Marks], is_person: Bools) -> list[Marks]:

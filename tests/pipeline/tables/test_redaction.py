@@ -22,8 +22,8 @@ def pii():
 def listed(tmp_path_factory):
     """Rules alone, so that what is removed does not depend on a model."""
     path = tmp_path_factory.mktemp("rules") / "names.csv"
-    rules = "Zoé van Quist,PER,zoe\nOmar Quist,PER\nWill,PER\nWill Call,O\nred oak,TREE\noak table top,ITEM\n马云,PER\n"
-    path.write_text("text,label,id\n" + rules, encoding="utf-8")
+    people = "Zoé van Quist,PER,zoe\nOmar Quist,PER\nWill,PER\nLee Min-ho,PER\n马云,PER\n"
+    path.write_text(f"text,label,id\n{people}Will Call,O\nred oak,TREE\noak table top,ITEM\n", encoding="utf-8")
     return tagbeam.load("rules", rules=path)
 
 
@@ -35,6 +35,7 @@ def listed(tmp_path_factory):
         ("Omar Quist: x.org/omarquist, OmarQ_2.pdf, Qu\u200bist", "[PER]: x.org/[PER], [PER]Q_2.pdf, [PER]"),
         ('<a title="Omar Quist">`quist`</a>', '<a title="[PER]">`[PER]`</a>'),
         ("a red oak table top, RED OAK", "a [ITEM], [TREE]"),
+        ("Lee Min-ho. MIN-HO, ho ho", "[PER]. [PER], ho ho"),
         ("Will is at Will Call", "[PER] is at Will Call"),
         ("我是马云的朋友", "我是[PER]的朋友"),
     ],
