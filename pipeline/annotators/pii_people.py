@@ -14,8 +14,7 @@ from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Bools, Floats, Ints, offsets_of, owners, ranges, string_bytes
 from tagbeam.schemas.tags import Spans
 
-# A word is a guess if the model gives it less than this chance of being no name, or of being a place or a company.
-SURE_OF_CAPITAL, SURE_OF_LOWER, SURE_OF_OTHER_NAME = 0.7, 0.6, 0.55
+SURE_OF_NO_NAME = 0.75  # a capitalised word in no span is a guess if the model is less sure than this
 _MARGIN = 3  # arrays of flags run on for so many tokens, so that a look past either end finds nothing
 
 TITLES = "mr mrs ms miss mx dr prof professor sir madam dame herr frau mme mlle señor señora sra"
@@ -71,27 +70,22 @@ class _Names:
     """Which tokens are part of a name, as the evidence is added."""
 
     def __init__(self, sentences: Sentences, spans: Spans, scores: Floats, is_person: Bools) -> None:
-        self._kinds, self._spans, self._scores = _Kinds(sentences.words, sentences.tokens), spans, scores
-        self._inside, self._span_of = ranges(spans.starts, spans.ends - spans.starts), owners(spans.ends - spans.starts)
+        self._kinds, self._spans = _Kinds(sentences.words, sentences.tokens), spans
+        inside, span_of = ranges(spans.starts, spans.ends - spans.starts), owners(spans.ends - spans.starts)
         size = len(sentences.tokens) + _MARGIN
         self._in_span, self._named, self._chance = (
             np.zeros(size, bool),
             np.zeros(size, bool),
             np.zeros(size, np.float32),
         )
-        self._in_span[self._inside], self._named[self._inside] = True, is_person[self._span_of]
-        self._chance[self._inside] = (scores * is_person)[self._span_of]
+        self._in_span[inside], self._named[inside] = True, is_person[span_of]
+        self._chance[inside] = (scores * is_person)[span_of]
         self._sentence = np.append(owners(sentences.lengths), np.full(_MARGIN, -1))
 
     def add_doubts(self, marginals: Floats) -> None:
         """A token that the model skimmed over has a chance of 0."""
-        kinds, lengths = self._kinds, self._spans.ends - self._spans.starts
-        unsure = np.flatnonzero((marginals > 0) & (marginals < SURE_OF_CAPITAL) & ~self._in_span[:-_MARGIN])
-        very_unsure = kinds.has(unsure, "possible") & (marginals[unsure] < SURE_OF_LOWER)
-        self._named[unsure[kinds.has(unsure, "capital") | very_unsure]] = True
-        odd_words = np.bincount(self._span_of, ~kinds.has(self._inside, "possible", "initial"), len(lengths))
-        could_be_person = (odd_words == 0) & (lengths <= 3) & (self._scores < SURE_OF_OTHER_NAME)
-        self._named[self._inside[could_be_person[self._span_of]]] = True
+        unsure = np.flatnonzero((marginals > 0) & (marginals < SURE_OF_NO_NAME) & ~self._in_span[:-_MARGIN])
+        self._named[unsure[self._kinds.has(unsure, "capital")]] = True
 
     def add_introduced(self, row_offsets: Ints) -> None:
         """Ms. X; Dear X; my name is X."""

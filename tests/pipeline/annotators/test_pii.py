@@ -117,12 +117,12 @@ def test_people_and_not_places(pii):
 
 
 class Listed(TaggingAnnotator):
-    """Knows Ana, is unsure of Zork and Gleb, and takes Paris for a place."""
+    """Knows Ana, is unsure of Zork, and takes Paris for a place."""
 
     tag_set, digest = TagSet("spans", ("O", "S-PER", "S-LOC")), ""
 
     def predict(self, sentences):
-        known = {"Ana": (1, 0.9), "Zork": (0, 0.4), "Gleb": (2, 0.3), "Paris": (2, 0.99), "the": (0, 0.3)}
+        known = {"Ana": (1, 0.9), "Zork": (0, 0.4), "Paris": (2, 0.99), "the": (0, 0.3)}
         tags, chances = np.array([known.get(word, (0, 1)) for word in sentences.words.to_pylist()], np.float32).T
         return Prediction(tags.astype(int)[sentences.tokens], chances[sentences.tokens], chances[sentences.tokens])
 
@@ -130,7 +130,7 @@ class Listed(TaggingAnnotator):
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
-        (["Ask the Zork, or ask Gleb in Paris"], ["Zork", "Gleb"]),
+        (["Ask the Zork, or ask Vim in Paris"], ["Zork"]),
         (["Dear Vim, ask ms. Quo. Hello Team"], ["Vim", "Quo"]),
         (["my name is vim. The name is wrong"], ["vim"]),
         (["Ask Ana van Quo or Vim K. Ana. Then Ana Paris"], ["Ana van Quo", "Vim K. Ana", "Ana"]),
