@@ -13,7 +13,17 @@ from tagbeam.pipeline.annotators.stand_ins import PlainText, among, stand_ins
 from tagbeam.pipeline.text.splitting import Tokens, split_rows
 from tagbeam.pipeline.text.tokenizer import TextTokens, Utf8Rows
 from tagbeam.schemas.output import InputKind
-from tagbeam.schemas.ragged import Floats, Ints, as_strings, offsets_of, ranges, repeated, string_bytes, substrings
+from tagbeam.schemas.ragged import (
+    Floats,
+    Ints,
+    as_strings,
+    distinct,
+    offsets_of,
+    ranges,
+    repeated,
+    string_bytes,
+    substrings,
+)
 from tagbeam.schemas.tags import Spans
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
@@ -37,6 +47,14 @@ class Words:
     def touched(self, marks: Marks) -> tuple[Ints, Ints]:
         """The first token that each mark shares a byte with, and the one after the last."""
         return np.searchsorted(self.ends, marks.starts, "right"), np.searchsorted(self.starts, marks.ends)
+
+    def of_cleaned_rows(self) -> "Words":
+        """Only the rows in which some word is not as it was written."""
+        cleaned = pc.binary_length(self.distinct).to_numpy()[self.tokens] != self.ends - self.starts
+        rows = np.unique(rows_of(self.text, self.starts[cleaned]))
+        chosen = ranges(self.row_offsets[rows], np.diff(self.row_offsets)[rows])
+        used, tokens = distinct(self.tokens[chosen], len(self.distinct))
+        return Words(self.text, self.distinct.take(used), tokens, self.starts[chosen], self.ends[chosen])
 
     def covered(self, marks: Marks) -> tuple[Ints, Ints]:
         """Likewise, of the tokens that lie wholly in each."""
@@ -81,14 +99,14 @@ class Passage:
 
     @cached_property
     def words(self) -> Words:
-        tokens, distinct, indices = self.tokens, self.tokens.sentences.words, self.tokens.sentences.tokens
+        tokens, words, indices = self.tokens, self.tokens.sentences.words, self.tokens.sentences.tokens
         if isinstance(tokens, TextTokens):
-            return Words(tokens.text, distinct, indices, tokens.starts, tokens.ends)
-        each = distinct.take(indices)
+            return Words(tokens.text, words, indices, tokens.starts, tokens.ends)
+        each = words.take(indices)
         rows = pc.binary_join(pa.ListArray.from_arrays(tokens.row_offsets.astype(np.int32), each), " ")
         lengths = pc.binary_length(each).to_numpy()
         starts = joined_starts(lengths, tokens.row_offsets, 1)
-        return Words(Utf8Rows(*string_bytes(rows)), distinct, indices, starts, starts + lengths)
+        return Words(Utf8Rows(*string_bytes(rows)), words, indices, starts, starts + lengths)
 
     @cached_property
     def text(self) -> Utf8Rows:

@@ -25,6 +25,7 @@ MAX_PHRASE_CHARACTERS = 300
 _BASE, _ROW_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _POWERS = np.append(np.uint64(1), np.full(16 * MAX_PHRASE_CHARACTERS, _BASE).cumprod())
 _WORD = f"0-9A-Za-z{ACCENT}"
+_NO_MATCHES: _Matches = (np.zeros(0, np.int64),) * 3
 _BLOCK = 20_000  # phrases that are hashed at once
 _BROKEN = r"\t|\n\s*\n|[\f\x{2029}]|^\.\s"  # the last is a full stop before NET, which is no .NET
 
@@ -131,12 +132,10 @@ class Phrases:
 
         A match is whole tokens, but may leave out a last token's full stop, as that of `Inc.`
         """
-        found: list[_Matches] = [(np.zeros(0, np.int64),) * 3]
-        if len(words.tokens):
-            for length, matches in self._by_length(words):
-                found.append(_unbroken(words, matches) if length > 1 else matches)
-        starts, ends, numbers = map(np.concatenate, zip(*found, strict=True))
-        return starts, ends, numbers
+        single, longer = [_NO_MATCHES], [_NO_MATCHES]
+        for length, matches in self._by_length(words) if len(words.tokens) else ():
+            (longer if length > 1 else single).append(matches)
+        return _joined([*single, _unbroken(words, _joined(longer))])
 
     def _by_length(self, words: Words) -> Iterator[tuple[int, _Matches]]:
         """Runs from all tokens at once grow by a token a step, for as long as some phrase may begin so."""
@@ -170,6 +169,11 @@ class Phrases:
         if self._by_row:
             hashes = hashes + rows_of(words.text, words.starts[first_tokens]).astype(np.uint64) * _ROW_FACTOR
         return self._wholes.look_up(hashes)
+
+
+def _joined(parts: list[_Matches]) -> _Matches:
+    starts, ends, numbers = map(np.concatenate, zip(*parts, strict=True))
+    return starts, ends, numbers
 
 
 def _unbroken(words: Words, matches: _Matches) -> _Matches:

@@ -174,16 +174,15 @@ def _international(readings: list[tuple[str, int]]) -> str | None:
     """The longest that is valid. After a +, failing that, the longest of a possible length, or else of any."""
     if not readings or not (prefix := re.match(r"\(?(\+|00)", readings[0][0])):
         return None
-    numbers = {
-        written: _parsed("+" + written[prefix.end() :], None)
-        for written, _ in readings
-        if not _SIGNED_AMOUNT.fullmatch(written)
-    }
+    candidates, has_plus = [text for text, _ in readings if not _SIGNED_AMOUNT.fullmatch(text)], prefix[1] == "+"
+    if has_plus and len(candidates) == 1:
+        return candidates[0]
+    numbers = {written: _parsed("+" + written[prefix.end() :], None) for written in candidates}
     possible = {written: n for written, n in numbers.items() if n and phonenumbers.is_possible_number(n)}
-    if prefix[1] == "+" and len(possible) < 2:
-        return next(iter(possible or numbers), None)
+    if has_plus and len(possible) < 2:
+        return next(iter(possible or candidates), None)
     valid = (written for written, number in possible.items() if phonenumbers.is_valid_number(number))
-    return next(valid, next(iter(possible)) if prefix[1] == "+" else None)
+    return next(valid, next(iter(possible)) if has_plus else None)
 
 
 def _groups(written: str) -> list[int]:

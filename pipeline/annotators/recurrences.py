@@ -49,6 +49,8 @@ def _spellings(passage: Passage, marks: Marks, is_person: Bools) -> tuple[pa.Arr
 
 def recurrences(passages: Sequence[Passage], found: Sequence[Marks], is_person: Bools) -> list[Marks]:
     """For each of several columns of the same rows. `is_person` is by label. Each mark is like the one it repeats."""
+    if not any(map(len, found)):
+        return list(found)
     texts, rows, sources = [], [], []
     for passage, marks in zip(passages, found, strict=True):
         spellings, owners = _spellings(passage, marks, is_person[marks.labels])
@@ -58,7 +60,7 @@ def recurrences(passages: Sequence[Passage], found: Sequence[Marks], is_person: 
     phrases, source = Phrases(pa.concat_arrays(texts), loosely, np.concatenate(rows)), Marks.join(sources)
 
     def again(passage: Passage) -> Marks:
-        matches = [phrases.find(words) for words in (passage.words, passage.pieces)] if len(source) else []
+        matches = map(phrases.find, (passage.pieces, passage.words.of_cleaned_rows()))
         return Marks.join([replace(source[numbers], starts=starts, ends=ends) for starts, ends, numbers in matches])
 
     return [passage.fitted(again(passage)) for passage in passages]

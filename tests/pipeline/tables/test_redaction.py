@@ -36,6 +36,7 @@ def listed(tmp_path_factory):
         ('<a title="Omar Quist">`quist`</a>', '<a title="[PER]">`[PER]`</a>'),
         ("a red oak table top, RED OAK", "a [ITEM], [TREE]"),
         ("Lee Min-ho. MIN-HO, ho ho", "[PER]. [PER], ho ho"),
+        ("Zoé van Quist, Zo&eacute;", "[PER], [PER]"),
         ("Will is at Will Call", "[PER] is at Will Call"),
         ("我是马云的朋友", "我是[PER]的朋友"),
     ],
