@@ -21,6 +21,7 @@ from tagbeam.terminal import table
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.fit.history import History, plot_histories
 from tagbeam.training.scoring.evaluation import Gold
+from tagbeam.training.scoring.scores import are_correct
 
 FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
@@ -78,8 +79,10 @@ class Result:
     def of(cls, name: str) -> "Result":
         model = OnnxModel.load(str(FOLDER / name), "cpu")
         gold = Gold(Reader().corpus(corpus_file(RUNS[name].corpus, "test"), model.tokenizer), model.tag_set)
-        prediction = model.predict(gold.sentences)
-        return cls(History.load(FOLDER / name), gold.score(prediction.tags).headline, *gold.judge(prediction))
+        spans, scores = model.annotate(gold.sentences)
+        return cls(
+            History.load(FOLDER / name), gold.score_spans(spans).headline, scores, are_correct(spans, gold.spans)
+        )
 
     def row(self) -> list[str]:
         epochs, near = self.history.epochs, abs(self.probabilities - 0.9) <= 0.05

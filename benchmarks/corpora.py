@@ -1,8 +1,10 @@
 """The corpora in the folder that TAGBEAM_DATA names."""
 
+import json
 import os
 import sys
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from tagbeam.training.data.text_files import read_lines
@@ -22,6 +24,15 @@ def vectors_file(language: str) -> Path:
     return next((data_folder() / "vectors").glob(f"{language}.*d.txt.*"))
 
 
+@cache
+def model_labelled(split: str | None = None) -> list[dict]:
+    """The teacher's paragraphs with their spans. Of each 32 blocks of 24, one is for dev and two for test."""
+    lines = read_lines(data_folder() / "model-labelled/en-18-types.jsonl.xz", "utf-8")
+    splits = {0: "dev", 10: "test", 21: "test"}
+    kept = (line for at, line in enumerate(lines) if line and split in (None, splits.get(at // 24 % 32, "train")))
+    return [json.loads(line) for line in kept]
+
+
 @dataclass
 class Paragraph:
     """Raw text with its gold tokens and sentences, as code point offsets."""
@@ -34,11 +45,11 @@ class Paragraph:
 
 def paragraphs(path: Path, tag_column: int = 3) -> list[Paragraph]:
     """The `# text` lines of a CoNLL-U-like file, joined at `# newpar` or `# newdoc`."""
-    found: list[Paragraph] = []
+    found = [Paragraph()]
     place = 0
     for line in read_lines(path, "utf-8"):
         fields = line.split("\t")
-        if line.startswith(("# newpar", "# newdoc")) and (not found or found[-1].text):
+        if line.startswith(("# newpar", "# newdoc")) and found[-1].text:
             found.append(Paragraph())
         elif line.startswith("# text = "):
             last = found[-1]

@@ -71,7 +71,7 @@ def crfsuite(path: str, batch: int):
 
 
 def bert(name: str, batch: int):
-    from tagbeam.training.distill.teachers import TransformerTeacher
+    from tagbeam.training.distill.transformer_teacher import TransformerTeacher
 
     teacher = TransformerTeacher(name, "auto" if batch > 10_000 else "cpu")
     teacher.batch_pieces = batch
@@ -136,7 +136,7 @@ if __name__ == "__main__":
     table = pq.read_table(source)
     depth = text_depth(table["text"].type)
     labeller = Labeller(
-        {"ner": Marker(peers[peer](model, int(batch)))}, {"text": ("text", "tokens")[depth]}, TableOptions()
+        {"ner": Marker(peers[peer](model, int(batch)))}, {"text": ("text", "tokens", "document")[depth]}, TableOptions()
     )
     [spans] = labeller.label([as_binary(table["text"].combine_chunks(), depth)]).columns
     pq.write_table(table.append_column("ner", spans), output, compression="zstd")

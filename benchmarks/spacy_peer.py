@@ -7,22 +7,24 @@ import pyarrow.parquet as pq
 import spacy
 from spacy.tokens import Doc
 
-TYPES = {"PERSON": "PER", "ORG": "ORG", "GPE": "LOC", "LOC": "LOC"}
-
 nlp = spacy.load(sys.argv[1], enable=["ner", "transformer"] if sys.argv[1].endswith("trf") else ["ner"])
 table = pq.read_table(sys.argv[2])
 rows = table["text"].to_pylist()
-raw = isinstance(rows[0], str)
-spans = [
-    [
-        {
-            "label": TYPES.get(entity.label_, entity.label_),
-            "text": entity.text,
-            "start": entity.start_char if raw else entity.start,
-            "end": entity.end_char if raw else entity.end,
-        }
-        for entity in document.ents
+size = int(sys.argv[4])
+if isinstance(rows[0], str):
+    spans = [
+        [{"label": e.label_, "text": e.text, "start": e.start_char, "end": e.end_char} for e in document.ents]
+        for document in nlp.pipe(rows, batch_size=size)
     ]
-    for document in nlp.pipe(rows if raw else (Doc(nlp.vocab, row) for row in rows), batch_size=int(sys.argv[4]))
-]
+else:  # documents, as lists of sentences of tokens
+    spans = []
+    for row in rows:
+        found, first = [], 0
+        for sentence in nlp.pipe((Doc(nlp.vocab, tokens) for tokens in row), batch_size=size):
+            found += [
+                {"label": e.label_, "text": e.text, "start": first + e.start, "end": first + e.end}
+                for e in sentence.ents
+            ]
+            first += len(sentence)
+        spans.append(found)
 pq.write_table(table.append_column("ner", pa.array(spans)), sys.argv[3], compression="zstd")

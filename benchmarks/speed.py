@@ -11,13 +11,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
-import tagbeam
 from benchmarks import accuracy, peers
-from benchmarks.corpora import corpus_file, data_folder, f1, vectors_file
+from benchmarks.corpora import corpus_file
+from benchmarks.names import TestSet
 from benchmarks.timing import (
     WORK,
     Command,
@@ -27,21 +26,22 @@ from benchmarks.timing import (
     measure,
     run_once,
     save,
-    save_tokens,
     start_up,
     three_texts,
+    wikipedia,
 )
 from tagbeam.terminal import table
 from tagbeam.training.data.reader import Reader
 
 ROUNDS = 2
-THREE_TYPES, FOUR_TYPES = ("PER", "ORG", "LOC"), ("PER", "ORG", "LOC", "MISC")
+SCORED_ARTICLE = 20  # every so many, which the slowest peer labels in three minutes
+READY_MADE, CONLL = "ready-made", "trained on CoNLL-2003"
+SPACY_PEER = Path(__file__).with_name("spacy_peer.py")
 LABEL_PLACES = {
-    "tagbeam default": ((4, 8), "right"),
-    "tagbeam ner": ((0, -16), "center"),
-    "tagbeam fast": ((-6, -16), "left"),
-    "default in PyTorch": ((0, -16), "center"),
-    "bert-base-NER, int8": ((-6, -16), "left"),
+    "tagbeam entities": ((-8, -4), "right"),
+    "tagbeam default": ((-8, -4), "right"),
+    "tagbeam fast": ((0, -16), "center"),
+    "bert-base-NER, int8": ((8, -8), "left"),
 }
 
 
@@ -49,14 +49,8 @@ LABEL_PLACES = {
 class Entrant:
     name: str
     commands: list[Command]  # one for each batch size to try
-    types: tuple[str, ...]  # those that its CoNLL-2003 score covers, if it has one
+    kind: str | None  # if it is on the chart
     most_tokens: int | None = None  # a slow one gets rows spread evenly through the text
-
-
-def eighteen_types() -> Path:
-    """The default recipe, trained just long enough to find about as many spans as its teacher."""
-    labelled = data_folder() / "model-labelled/en-18-types.jsonl.xz"
-    return tagbeam.train(labelled, WORK / "18-types", vectors=vectors_file("en"), max_vectors=100_000, epochs=1)
 
 
 def entrants(spacy_python: str) -> list[Entrant]:
@@ -72,37 +66,49 @@ def entrants(spacy_python: str) -> list[Entrant]:
     def batched(words: list[object], *sizes: int) -> list[Command]:
         return [lambda source, output, size=size: [*words, source, output, size] for size in sizes]
 
-    peer, spacy = [sys.executable, "-m", "benchmarks.peers"], [spacy_python, Path(__file__).with_name("spacy_peer.py")]
+    peer, spacy = [sys.executable, "-m", "benchmarks.peers"], [spacy_python, SPACY_PEER]
     return [
-        Entrant("spaCy sm", batched([*spacy, "en_core_web_sm"], 16, 64, 256), THREE_TYPES, 80_000),
-        Entrant("tagbeam ner", ours("ner"), THREE_TYPES),
-        Entrant("tagbeam fast", ours(accuracy.model_file("conll2003-en-fast")), FOUR_TYPES),
-        Entrant("tagbeam default", ours(default), FOUR_TYPES),
-        Entrant("tagbeam, 18 types", ours(eighteen_types()), ()),
-        Entrant("tagbeam pos", ours("pos"), ()),
-        Entrant("CRFsuite", batched([*peer, "crfsuite", crf_model], 1), FOUR_TYPES, 800_000),
-        Entrant("default in PyTorch", batched([*peer, "pytorch", default.parent], 500, 2000), FOUR_TYPES, 300_000),
-        Entrant("spaCy lg", batched([*spacy, "en_core_web_lg"], 64), THREE_TYPES, 50_000),
-        Entrant("spaCy trf", batched([*spacy, "en_core_web_trf"], 16), THREE_TYPES, 2000),
-        Entrant("bert-base-NER", batched([*peer, "bert", peers.BERT], 512), FOUR_TYPES, 2500),
-        Entrant("bert-base-NER, int8", batched([*peer, "quantised-bert", int8], 128, 512), FOUR_TYPES, 4000),
+        Entrant("spaCy sm", batched([*spacy, "en_core_web_sm"], 16, 64, 256), READY_MADE, 80_000),
+        Entrant("tagbeam ner", ours("ner"), READY_MADE),
+        Entrant("tagbeam entities", ours("entities"), READY_MADE),
+        Entrant("tagbeam pos", ours("pos"), None),
+        Entrant("tagbeam fast", ours(accuracy.model_file("conll2003-en-fast")), CONLL),
+        Entrant("tagbeam default", ours(default), CONLL),
+        Entrant("CRFsuite", batched([*peer, "crfsuite", crf_model], 1), CONLL, 800_000),
+        Entrant("default in PyTorch", batched([*peer, "pytorch", default.parent], 500, 2000), None, 300_000),
+        Entrant("spaCy lg", batched([*spacy, "en_core_web_lg"], 64), READY_MADE, 50_000),
+        Entrant("spaCy trf", batched([*spacy, "en_core_web_trf"], 16), READY_MADE, 2000),
+        Entrant("bert-base-NER", batched([*peer, "bert", peers.BERT], 512), CONLL, 2500),
+        Entrant("bert-base-NER, int8", batched([*peer, "quantised-bert", int8], 128, 512), CONLL, 4000),
     ]
 
 
-def conll_f1(entrant: Entrant) -> float:
-    """On the test set's own tokens, through the same command that is timed."""
-    corpus = Reader().read(corpus_file("conll2003-en", "test"))
-    tag_set, tags = corpus.written_tags()
-    spans = tag_set.spans(tags, corpus.offsets)
-    gold = set(
-        zip(spans.starts.tolist(), spans.ends.tolist(), np.array(tag_set.labels)[spans.labels].tolist(), strict=True)
+def german(spacy_python: str) -> None:
+    """`ner` beside spaCy's small German model."""
+    text, speeds = wikipedia("de-wikipedia"), defaultdict(float)
+    sides = {
+        "tagbeam ner": (labelling("--device", "cpu"), text),
+        "spaCy de sm": (lambda *files: [spacy_python, SPACY_PEER, "de_core_news_sm", *files, 64], text[::30]),
+    }
+    for _, (name, (command, rows)) in itertools.product(range(ROUNDS), sides.items()):
+        seconds = run_once(command, save("German", {"text": rows})).seconds - start_up(command)
+        speeds[name] = max(speeds[name], count_tokens(rows) / seconds)
+    print(
+        table(
+            [
+                ["", "German"],
+                *([name, f"{speed:,.0f} ({speed / min(speeds.values()):.3g}x)"] for name, speed in speeds.items()),
+            ]
+        )
     )
-    source = save_tokens("conll", corpus)
+
+
+def world_news_f1(entrant: Entrant) -> float:
+    """On given tokens, with a row for each of a sample of the articles, through the same command that is timed."""
+    test = TestSet.read("worldwide-en", every=SCORED_ARTICLE)
     with tempfile.TemporaryDirectory() as folder:
-        measure(entrant.commands[-1](source, Path(folder) / "out"), cores=None)
-        rows = zip(corpus.offsets.tolist(), pq.read_table(Path(folder) / "out")["ner"].to_pylist(), strict=False)
-    found = {(at + span["start"], at + span["end"], span["label"]) for at, row in rows for span in row}
-    return f1(*({span for span in side if span[2] in entrant.types} for side in (gold, found)))
+        measure(entrant.commands[-1](save("world-news", {"text": test.sentences}), Path(folder) / "out"), cores=None)
+        return test.f1(test.places(pq.read_table(Path(folder) / "out")["ner"].to_pylist(), in_tokens=True))
 
 
 def plot(points: list[tuple[Entrant, float, float]]) -> None:
@@ -110,15 +116,15 @@ def plot(points: list[tuple[Entrant, float, float]]) -> None:
     axes = figure.subplots()
     for entrant, speed, score in points:
         colour = "#d9480f" if entrant.name.startswith("tagbeam") else "#495057"
-        axes.scatter(speed, score, 70, colour if entrant.types == FOUR_TYPES else "white", edgecolors=colour, zorder=3)
+        axes.scatter(speed, score, 70, colour if entrant.kind == READY_MADE else "white", edgecolors=colour, zorder=3)
         offset, side = LABEL_PLACES.get(entrant.name, ((0, 8), "center"))
         axes.annotate(entrant.name, (speed, score), offset, textcoords="offset points", ha=side, color=colour)
     axes.set(
         xscale="log",
         xlabel="tokens per second on one core (Wikipedia, Parquet to Parquet)",
-        ylabel="CoNLL-2003 test F1",
+        ylabel="F1 on world news (worldwide-en)",
     )
-    axes.set_title("Filled: trained on CoNLL-2003. Hollow: not trained on it, and scored without MISC.", fontsize=9)
+    axes.set_title("People, organisations and places. Hollow: trained on CoNLL-2003 alone.", fontsize=9)
     axes.margins(0.2, 0.12)
     axes.grid(alpha=0.25)
     figure.savefig(accuracy.IMAGES / "speed.png", dpi=110)
@@ -156,17 +162,18 @@ def main(spacy_python: str, words: list[str]) -> None:
         return [name, *cells, f"{starts[name]:.1f}", f"{peaks[name]:.0f}"]
 
     print(table([["", *texts, "start-up s", "MB"], *(row(entrant.name) for entrant in chosen)]), flush=True)
+    german(spacy_python)
     if not words:
         points = [
-            (entrant, speeds[entrant.name, "Wikipedia"], conll_f1(entrant)) for entrant in chosen if entrant.types
+            (entrant, speeds[entrant.name, "Wikipedia"], world_news_f1(entrant)) for entrant in chosen if entrant.kind
         ]
-        print(table([["", "CoNLL-2003 F1"], *([entrant.name, f"{score:.1f}"] for entrant, _, score in points)]))
+        print(table([["", "worldwide-en F1"], *([entrant.name, f"{score:.1f}"] for entrant, _, score in points)]))
         plot(points)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spacy-python", required=True, help="a Python that has pyarrow, spacy and its three models")
+    parser.add_argument("--spacy-python", required=True, help="a Python that has pyarrow, spaCy and its four models")
     parser.add_argument("words", nargs="*", help="time only the taggers whose names hold one of these, and score none")
     arguments = parser.parse_args()
     main(arguments.spacy_python, arguments.words)

@@ -36,8 +36,8 @@ def novels() -> pa.Array:
     return pa.array(read_lines(data_folder() / "text/english-novels.txt.xz", "utf-8"))
 
 
-def wikipedia() -> pa.Array:
-    return pa.array(filter(None, read_lines(data_folder() / "text/en-wikipedia-2020.txt.xz", "utf-8")))
+def wikipedia(name: str = "en-wikipedia-2020") -> pa.Array:
+    return pa.array(filter(None, read_lines(data_folder() / f"text/{name}.txt.xz", "utf-8")))
 
 
 def three_texts() -> dict[str, pa.Array]:

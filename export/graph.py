@@ -4,27 +4,37 @@ import json
 
 import numpy as np
 import onnx
+import pyarrow as pa
 
 from tagbeam.export.builder import BOOL, FLOAT, INT32, Axes, Builder, Kind
 from tagbeam.export.crf_graph import decode_stepwise
 from tagbeam.export.crf_wide_graph import decode_wide
+from tagbeam.export.from_onnx import training_metadata
 from tagbeam.export.token_graph import TokenNetwork
 from tagbeam.export.word_graph import WordNetwork
+from tagbeam.schemas.affixes import AFFIX_COUNT
 from tagbeam.schemas.model_info import (
     INFO_KEY,
     INTEREST_OUTPUT,
     OUTPUTS,
+    PIECES_KEY,
     TABLE_INPUT,
     TABLE_OUTPUT,
     TOKENS_ALONE,
+    TRAINING_KEY,
     VOCABULARY_KEY,
     WORDS_ALONE,
 )
+from tagbeam.schemas.model_input import word_input
+from tagbeam.schemas.pieces import MOST_PIECES
 from tagbeam.training.network.model_folder import TrainedModel
 
 _GRID = ["time", "lanes"]
 _INPUTS: dict[str, tuple[int, Axes]] = {
     "word_ids": (INT32, ["words"]),
+    "piece_ids": (INT32, ["used_pieces"]),
+    "pieces": (INT32, [MOST_PIECES, "words"]),
+    "affixes": (INT32, [AFFIX_COUNT, "words"]),
     "bytes": (INT32, ["byte_time", "byte_lanes"]),
     "first_bytes": (INT32, ["words"]),
     "last_bytes": (INT32, ["words"]),
@@ -66,7 +76,8 @@ def build_model(trained: TrainedModel) -> onnx.ModelProto:
         TOKENS_ALONE, tokens_alone, lambda: graph.choose(WORDS_ALONE, words_alone, whole, kinds), kinds
     )
 
-    inputs = dict(_INPUTS)
+    needed = {*word_input(pa.array([""]), trained.vocabulary, 1), "tokens"}
+    inputs = {name: kind for name, kind in _INPUTS.items() if name in needed}
     inputs |= dict.fromkeys(switches, (BOOL, ()))
     inputs |= {name: (FLOAT, [f"{name}_rows", size]) for name, size in known.items()}
     declared: dict[str, tuple[int, Axes]] = {
@@ -75,5 +86,8 @@ def build_model(trained: TrainedModel) -> onnx.ModelProto:
     declared |= {name: (FLOAT, [f"{name}_rows", size]) for name, size in word_outputs.items()}
     model = graph.model(inputs, {name: (value, *declared[name]) for name, value in zip(declared, values, strict=True)})
     metadata = {INFO_KEY: json.dumps(trained.info.to_json()), VOCABULARY_KEY: trained.vocabulary.to_text()}
+    metadata[TRAINING_KEY] = training_metadata(trained, model.graph)
+    if trained.vocabulary.pieces:
+        metadata[PIECES_KEY] = trained.vocabulary.pieces.text
     onnx.helper.set_model_props(model, metadata)
     return model

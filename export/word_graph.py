@@ -1,10 +1,16 @@
-"""The part of the network that looks at one word: its vector, its spelling and the layers over both."""
+"""The part of the network that looks at one word: its vectors, its spelling and the layers over them."""
 
 from collections.abc import Mapping
 
-from tagbeam.export.builder import FLOAT, Builder
+import numpy as np
+
+from tagbeam.export.builder import FLOAT, INT32, Builder
 from tagbeam.export.lstm_graph import LaneLSTM, table
+from tagbeam.schemas.affixes import AFFIX_COUNT
+from tagbeam.schemas.pieces import MOST_PIECES
 from tagbeam.schemas.ragged import Floats
+
+_NARROW_TYPES = {"affixes.rows": np.uint16, "affixes.learned": np.float16}
 
 
 class WordNetwork:
@@ -15,14 +21,20 @@ class WordNetwork:
 
     def features(self, stepwise: bool) -> str:
         """`[words, features]`"""
-        op = self.graph.op
-        parts = [self._vectors()] if "vectors.codes" in self.weights else []
-        if "speller.vectors" in self.weights:
+        op, weights = self.graph.op, self.weights
+        parts = [self._vectors()] if "vectors.codes" in weights else []
+        if "speller.vectors" in weights:
             parts.append(self._spellings(stepwise))
-        words = self._gated(*parts) if "gate.mix.weight" in self.weights else op("Concat", *parts, axis=1)
-        if "mixer.weight" in self.weights:
-            return op("Concat", words, op("Relu", self._linear("mixer", words)), axis=1)
-        return words
+        if "affixes.rows" in weights:
+            parts.append(self._affixes())
+        if "gate.mix.weight" in weights:
+            parts = [self._gated(*parts)]
+        if "pieces.codes" in weights:
+            parts.append(self._pieces())
+        words = op("Concat", *parts, axis=1)
+        if "mixer.weight" in weights:
+            words = op("Concat", words, op("Relu", self._linear("mixer", words)), axis=1)
+        return self._linear("summary", words) if "summary.weight" in weights else words
 
     def interest(self, features: str) -> list[str]:
         """A table of one column, if the model skims."""
@@ -42,12 +54,43 @@ class WordNetwork:
         share = op("Sigmoid", self._linear("gate.mix", hidden))
         return op("Add", spellings, op("Mul", share, op("Sub", vectors, spellings)))
 
+    def _rows(self, name: str, ids: str) -> str:
+        """Rows of a large table. It keeps its name in the file, from which training can take it back."""
+        stored = np.asarray(self.weights[name], _NARROW_TYPES.get(name))
+        return self.graph.op("Gather", self.graph.constant(stored, name), ids)
+
+    def _frozen(self, name: str, ids: str) -> str:
+        op, codes = self.graph.op, self._rows(f"{name}.codes", ids)
+        if (centroids := self.weights.get(f"{name}.centroids")) is None:
+            values = op("Cast", codes, to=FLOAT)
+        else:
+            picks = op("Add", op("Cast", codes, to=INT32), 256 * np.arange(len(centroids), dtype=np.int32))
+            values = op("Flatten", op("Gather", np.concatenate(centroids), picks), axis=1)
+        return op("Mul", values, op("Unsqueeze", self._rows(f"{name}.scales", ids), [1]))
+
     def _vectors(self) -> str:
-        op, weights = self.graph.op, self.weights
-        codes = op("Cast", op("Gather", weights["vectors.codes"], "word_ids"), to=FLOAT)
-        frozen = op("Mul", codes, op("Gather", weights["vectors.scales"][:, None], "word_ids"))
-        rows = op("Gather", weights["vectors.learned_rows"], "word_ids")
-        return op("Add", frozen, op("Gather", weights["vectors.learned"], rows))
+        learned = self._rows("vectors.learned", self._rows("vectors.learned_rows", "word_ids"))
+        return self.graph.op("Add", self._frozen("vectors", "word_ids"), learned)
+
+    def _pieces(self) -> str:
+        op = self.graph.op
+        is_piece = op("Min", op("Cast", op("Unsqueeze", "piece_ids", [1]), to=FLOAT), np.float32(1))
+        total, count = (
+            self._summed(op("Gather", rows, "pieces"), MOST_PIECES)
+            for rows in (self._frozen("pieces", "piece_ids"), is_piece)
+        )
+        return op("Div", total, op("Sqrt", op("Max", count, np.float32(1))))
+
+    def _affixes(self) -> str:
+        op = self.graph.op
+        rows = op("Cast", self._rows("affixes.rows", "affixes"), to=INT32)
+        return self._summed(op("Cast", self._rows("affixes.learned", rows), to=FLOAT), AFFIX_COUNT)
+
+    def _summed(self, values: str, count: int) -> str:
+        """Over the first axis, in one order. That of ReduceSum may depend on how many words there are."""
+        return self.graph.op(
+            "Squeeze", self.graph.op("Sum", *self.graph.ops("Split", count, values, num_outputs=count)), [0]
+        )
 
     def _spellings(self, stepwise: bool) -> str:
         op, lstm = self.graph.op, self.lstm("speller.lstm")

@@ -6,11 +6,13 @@ from typing import Any
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.excerpts import Skimming
 from tagbeam.schemas.model_input import Lookup
+from tagbeam.schemas.row_context import RowContext
 from tagbeam.schemas.tags import TagSet
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings as TokenizerSettings
 
 MODEL_FORMAT = 2
-INFO_KEY, VOCABULARY_KEY = "tagbeam", "vocabulary"  # in the ONNX file's metadata
+INFO_KEY, VOCABULARY_KEY, PIECES_KEY = "tagbeam", "vocabulary", "pieces"  # in the ONNX file's metadata
+TRAINING_KEY = "training"  # there too: what fine-tuning needs besides
 ONNX_FILE = "model.onnx"  # in a model folder
 OUTPUTS = ("tags", "marginals", "conditionals")
 INTEREST_OUTPUT = "interest"
@@ -30,6 +32,8 @@ class ModelInfo:
     lookup: Lookup
     tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
     skimming: Skimming | None = None
+    context: RowContext | None = None
+    affixes: bool = False  # as in `Vocabulary`
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -40,6 +44,8 @@ class ModelInfo:
             "lookup": self.lookup,
             "tokenizer": asdict(self.tokenizer),
             "skimming": self.skimming and asdict(self.skimming),
+            "context": self.context and asdict(self.context),
+            "affixes": self.affixes,
         }
 
     @classmethod
@@ -51,4 +57,6 @@ class ModelInfo:
             )
         tag_set = TagSet(stored["task"], tuple(stored["tags"]), stored["error_tag"])
         skimming = Skimming(**stored["skimming"]) if stored.get("skimming") else None
-        return cls(tag_set, stored["lookup"], TokenizerSettings.from_json(stored["tokenizer"]), skimming)
+        context = RowContext(vote["weight"], tuple(vote["parts"])) if (vote := stored.get("context")) else None
+        tokenizer = TokenizerSettings.from_json(stored["tokenizer"])
+        return cls(tag_set, stored["lookup"], tokenizer, skimming, context, stored.get("affixes", False))

@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tagbeam.schemas.affixes import affix_slots
 from tagbeam.schemas.lanes import Lanes
+from tagbeam.schemas.pieces import Pieces
 from tagbeam.schemas.ragged import Ints, distinct, offsets_of, ranges, string_bytes
 
 Lookup = Literal["exact", "lower", "exact-then-lower"]
@@ -41,10 +43,13 @@ class Vocabulary:
 
     words: pa.Array
     lookup: Lookup
+    pieces: Pieces | None = None
+    affixes: bool = False  # whether a word is spelt by its affixes, and not by its bytes
 
     @classmethod
-    def from_text(cls, text: str, lookup: Lookup) -> "Vocabulary":
-        return cls(pc.split_pattern(pa.array([text]), "\n").flatten()[:-1], lookup)
+    def from_text(cls, text: str, lookup: Lookup, pieces: str = "", affixes: bool = False) -> "Vocabulary":
+        words = pc.split_pattern(pa.array([text]), "\n").flatten()[:-1]
+        return cls(words, lookup, Pieces(pieces) if pieces else None, affixes)
 
     def to_text(self) -> str:
         return "".join(word + "\n" for word in self.words.to_pylist())
@@ -122,15 +127,17 @@ def spell(words: pa.Array) -> tuple[Ints, Ints]:
 def word_input(words: pa.Array, vocabulary: Vocabulary, width: int) -> Inputs:
     """The inputs that describe words."""
     words = normalise(words)
+    inputs = {"word_ids": vocabulary.ids(words)}
+    if vocabulary.pieces:
+        ids = vocabulary.pieces.ids(words)
+        used, places = distinct(ids.ravel(), int(ids.max()) + 1)
+        inputs |= {"piece_ids": used.astype(np.int32), "pieces": places.astype(np.int32).reshape(ids.shape)}
+    if vocabulary.affixes:
+        return inputs | {"affixes": affix_slots(words)}
     symbols, lengths = spell(words)
     lanes = Lanes.pack(lengths, width)
-    first_bytes, last_bytes = lanes.end_cells(lengths)
-    return {
-        "word_ids": vocabulary.ids(words),
-        "bytes": lanes.grid(symbols),
-        "first_bytes": first_bytes.astype(np.int32),
-        "last_bytes": last_bytes.astype(np.int32),
-    }
+    first_bytes, last_bytes = (cells.astype(np.int32) for cells in lanes.end_cells(lengths))
+    return inputs | {"bytes": lanes.grid(symbols), "first_bytes": first_bytes, "last_bytes": last_bytes}
 
 
 def model_input(sentences: Sentences, vocabulary: Vocabulary, width: int) -> tuple[Inputs, Lanes]:

@@ -126,6 +126,11 @@ def character_starts(data: NDArray[np.uint8]) -> Ints:
     return np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
 
 
+def code_points(strings: pa.Array) -> NDArray[np.uint32]:
+    """Of all the strings, end to end."""
+    return np.frombuffer(str(string_bytes(strings)[0].data, "utf-8").encode("utf-32-le"), np.uint32)
+
+
 def as_strings(data: NDArray[np.uint8], offsets: Ints) -> pa.Array:
     """The inverse of `string_bytes`; it does not copy `data`."""
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))

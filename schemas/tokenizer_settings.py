@@ -31,6 +31,6 @@ class TokenizerSettings:
         return cls(**dict.fromkeys(_LATER, False) | stored)
 
     def digested(self) -> str:
-        """What identifies a training run: the first settings, and later ones only where they are on."""
-        shown = (f"{name}={value}" for name, value in asdict(self).items() if value or name not in _LATER)
+        """What identifies a training run. Later settings count through its tokens alone, so stored runs still match."""
+        shown = (f"{name}={value}" for name, value in asdict(self).items() if name not in _LATER)
         return f"TokenizerSettings({', '.join(shown)})"

@@ -1,91 +1,74 @@
-"""Train a built-in model from the openly licensed corpora: python -m scripts.train_built_in ner|pos
+"""Train built-in models from the openly licensed corpora: python -m scripts.train_built_in [ner] [entities] [pos]
 
-The model folder stays in build/, and the ONNX file goes into the package.
+It resumes. The data and the model folders stay in build/, and the ONNX files go into the package.
 """
 
-import json
-import re
 import shutil
 import sys
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import tagbeam
-from benchmarks.corpora import corpus_file, data_folder, vectors_file
+from benchmarks.corpora import vectors_file
+from benchmarks.names import THREE_TYPES
+from scripts.built_in.name_data import write_entities_files, write_ner_files
+from scripts.built_in.pieces import write_pieces, write_served_pieces
+from scripts.built_in.pos_data import write_pos_files
+from scripts.built_in.words import write_words
 from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
+from tagbeam.training.data.dataset import DataOptions, load_dataset
 from tagbeam.training.data.reader import Reader
-from tagbeam.training.data.text_files import read_lines
+from tagbeam.training.data.renaming import Renaming
 
-# Both models share the default tokenizer, and so one pass over the text. The vectors are most of each file.
-SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 600, "tuned_words": 0}
-NER = {"word_units": 24, "max_vectors": 120_000, "epochs": 8, "consistency": 0.0, "recase_rate": 0.1}
-POS = {"word_units": 32, "byte_units": 32, "tanh_size": 64, "max_vectors": 51_000, "epochs": 20}
-
-# CoNLL-2003 and wikigold are for testing alone, as is each test split of the English Web Treebank.
-NER_TRAIN = [("uner-en-ewt", "train"), ("btc", "train"), ("btc", "test"), ("wnut17", "train"), ("wnut17", "test")]
-NER_DEV = [("uner-en-ewt", "dev"), ("btc", "dev"), ("wnut17", "dev")]
-NER_TYPES = {"PER": "PER", "ORG": "ORG", "LOC": "LOC", "person": "PER", "location": "LOC"}
-NER_TYPES |= {"corporation": "ORG", "group": "ORG", "PERSON": "PER", "GPE": "LOC", "FAC": "LOC"}
-NAME = re.compile(r"(?:[Tt]he\s+)?(.+?)(?:['’]s?)?", re.DOTALL)
-
-
-def ner_sentences(corpus_name: str, split: str) -> Iterator[list[tuple[str, str]]]:
-    """Sentences in the three types. A handle or hashtag is one token, as in the tokenizer, and no name."""
-    corpus = Reader().corpus(corpus_file(corpus_name, split), TokenizerSettings())
-    pairs = list(zip(corpus.tokens.to_pylist(), corpus.tags.to_pylist(), strict=True))
-    for start, end in pairwise(corpus.offsets):
-        sentence: list[tuple[str, str]] = []
-        for word, tag in pairs[start:end]:
-            if corpus_name == "btc" and sentence and sentence[-1][0] in ("@", "#"):
-                word = sentence.pop()[0] + word
-            kind = None if word.startswith(("@", "#")) else NER_TYPES.get(tag[2:])
-            if word.strip():
-                sentence.append((word.strip(), tag[:2] + kind if kind else "O"))
-        yield sentence
+WORK = Path("build/built-in")
+# All keep the default tokenizer, and so share one pass over the text.
+SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 0, "tuned_words": 0, "vector_bytes": 32}
+SHARED |= {"word_units": 32, "byte_units": 16, "mixer_size": 256, "summary_size": 64, "consistency": 0.0}
+SHARED |= {"learning_rate": 0.002, "batch_sentences": 128, "input_dropout": 0.15, "mixer_dropout": 0.1}
+SHARED |= {"unknown_rate": 0.1, "spelling_dropout": 0.2}
+NER = {"affixes": 36_000, "epochs": 10, "recase_rate": 0.05, "rename": THREE_TYPES}
+ENTITIES = {"epochs": 12, "batch_sentences": 64, "rename": ["ner:PER=PERSON", "ner:LOC=GPE"]}
+POS = {"affixes": 30_000, "byte_units": 24, "tanh_size": 64, "max_vectors": 100_000, "epochs": 8, "recase_rate": 0.03}
+POS |= {"word_units": 40, "summary_size": 96}
 
 
-def write_ner(parts: list[tuple[str, str]], path: Path) -> Path:
-    blocks = ("".join(f"{word}\t{tag}\n" for word, tag in found) for part in parts for found in ner_sentences(*part))
-    path.write_text("\n".join(blocks), encoding="utf-8")
+def data(name: str) -> tuple[list[Path], Path]:
+    """The training files and the dev file."""
+    folder, draft = WORK / f"{name}-data", WORK / f"{name}-draft"
+    if not folder.exists():
+        draft.mkdir(parents=True, exist_ok=True)
+        {"ner": write_ner_files, "entities": write_entities_files, "pos": write_pos_files}[name](draft)
+        draft.rename(folder)
+    [dev] = folder.glob("dev.*")
+    return sorted(set(folder.iterdir()) - {dev}), dev
+
+
+def kept(name: str, write: Callable[[Path], Path]) -> Path:
+    if not (path := WORK / name).exists():
+        write(path.with_suffix(".draft")).rename(path)
     return path
 
 
-def write_model_labelled(path: Path, every: int) -> Path:
-    """The teacher's labels in the three types, without a leading "the" or a closing possessive."""
-    with path.open("w", encoding="utf-8") as file:
-        for line in read_lines(data_folder() / "model-labelled/en-18-types.jsonl.xz", "utf-8")[::every]:
-            if not line or (record := json.loads(line))["source"] == "ewt-train":  # people have labelled that text
-                continue
-            spans = [
-                [*NAME.fullmatch(record["text"], span["start"], span["end"]).span(1), NER_TYPES[span["label"]]]
-                for span in record["spans"]
-                if span["label"] in NER_TYPES
-            ]
-            print(json.dumps({"text": record["text"], "label": spans}), file=file)
-    return path
+def all_pieces(path: Path) -> Path:
+    rules = {"ner": THREE_TYPES, "entities": [], "pos": []}
+    options = {name: DataOptions(Reader(), Renaming(rules[name]), tokenizer=TokenizerSettings()) for name in rules}
+    return write_pieces([load_dataset(*data(name), options[name]).train for name in rules], path)
 
 
-def train_ner(work: Path) -> Path:
-    """On everything, and then briefly on people's labels, with a little of the teacher's so that they are not lost."""
-    people, dev = write_ner(NER_TRAIN, work / "train.tsv"), write_ner(NER_DEV, work / "dev.tsv")
-    everything = [people, people, write_model_labelled(work / "model-labelled.jsonl", every=1)]
-    first = tagbeam.train(everything, work / "ner", dev=dev, vectors=vectors_file("en"), **SHARED, **NER)
-    last = [people, write_ner(NER_TRAIN[:1], work / "web.tsv"), write_model_labelled(work / "some.jsonl", every=5)]
-    return tagbeam.train(last, work / "ner-finished", dev=dev, init=first, epochs=3)
-
-
-def train_pos(work: Path) -> Path:
-    train, dev = (corpus_file("ud-en-ewt", split) for split in ("train", "dev"))
-    return tagbeam.train(train, work / "pos", dev=dev, vectors=vectors_file("en"), **SHARED, **POS)
-
-
-def main(name: str) -> None:
-    work = Path("build/built-in")
-    work.mkdir(parents=True, exist_ok=True)
-    folder = {"ner": train_ner, "pos": train_pos}[name](work)
-    shutil.copyfile(folder / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")
+def train(name: str) -> Path:
+    pieces = kept("pieces.txt", all_pieces)
+    if name == "ner":
+        served = kept("served-pieces.txt", partial(write_served_pieces, pieces))
+        options = {"vectors": kept("words.txt", write_words), "pieces": served, **SHARED, **NER}
+    elif name == "pos":
+        options = {"vectors": vectors_file("en"), "pieces": pieces, **SHARED, **POS}
+    else:
+        options = {"init": train("ner"), **ENTITIES}
+    files, dev = data(name)
+    return tagbeam.train(files, WORK / name, dev=dev, **options)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for name in sys.argv[1:] or ("ner", "entities", "pos"):
+        shutil.copyfile(train(name) / ONNX_FILE, Path(tagbeam.__file__).parent / "models" / f"{name}.onnx")

@@ -19,7 +19,7 @@ from tagbeam.pipeline.job.tasks import TaskRunner, Watcher, make_tasks
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [str(Path(sys.executable).with_name("tagbeam"))]
 TINY = {"byte_size": 8, "byte_units": 8, "word_size": 12, "word_units": 16, "mixer_size": 8, "least_steps": 20}
-TINY["learning_rate"] = 0.03
+TINY |= {"learning_rate": 0.03, "vectors": "none"}
 
 PEOPLE = ["Maria Lopez", "John Smith", "Peter", "Anna Berg", "David Miller", "Sarah"]
 PLACES = ["London", "New York", "Paris", "Berlin", "South Africa", "Canada"]

@@ -33,6 +33,10 @@ class TaggingAnnotator(Annotator):
     @abstractmethod
     def predict(self, sentences: Sentences) -> Prediction: ...
 
+    def predict_unskimmed(self, sentences: Sentences) -> Prediction:
+        """For callers to whom a missed span costs more than time."""
+        return self.predict(sentences)
+
     def annotate(self, sentences: Sentences) -> tuple[Spans, Floats]:
         return self.spans_of(sentences, self.predict(sentences))
 

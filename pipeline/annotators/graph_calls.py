@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -36,10 +37,17 @@ class Calls(ABC):
 
     most_tokens: int
     most_words: int
+    _skimming: Skimming | None = None
 
     @property
     def batch_tokens(self) -> int:
         return self.most_tokens
+
+    def unskimmed(self) -> "Calls":
+        """The same calls, with the same remembered words, but for every token."""
+        calls = copy(self)
+        calls._skimming = None
+        return calls
 
     def predict(self, sentences: Sentences) -> Prediction:
         if len(sentences) == 0:

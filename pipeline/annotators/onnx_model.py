@@ -15,9 +15,10 @@ from tagbeam.pipeline.annotators.graph_calls import Calls, CardCalls, CpuCalls, 
 from tagbeam.pipeline.system.cards import CardSession
 from tagbeam.pipeline.system.onnx_sessions import Device, cpu_session, cuda_failure, resolve_device
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.model_info import INFO_KEY, VOCABULARY_KEY, ModelInfo
+from tagbeam.schemas.model_info import INFO_KEY, PIECES_KEY, VOCABULARY_KEY, ModelInfo
 from tagbeam.schemas.model_input import Sentences, Vocabulary
-from tagbeam.schemas.tags import Prediction
+from tagbeam.schemas.ragged import Floats
+from tagbeam.schemas.tags import Prediction, Spans
 
 # The launcher and a local runner's workers are one process, and share what is loaded.
 _loaded: "weakref.WeakValueDictionary[tuple[str, Device], OnnxModel]" = weakref.WeakValueDictionary()
@@ -52,7 +53,9 @@ class OnnxModel(TaggingAnnotator):
             metadata = session.get_modelmeta().custom_metadata_map
             stored = json.loads(metadata[INFO_KEY])
             info = ModelInfo.from_json(stored, source)
-            vocabulary = Vocabulary.from_text(metadata[VOCABULARY_KEY], info.lookup)
+            vocabulary = Vocabulary.from_text(
+                metadata[VOCABULARY_KEY], info.lookup, metadata.get(PIECES_KEY, ""), info.affixes
+            )
         except TagbeamError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -60,7 +63,7 @@ class OnnxModel(TaggingAnnotator):
                 raise cuda_failure(str(error)) from None
             reason = "it lacks tagbeam's metadata" if isinstance(error, KeyError) else str(error)
             raise TagbeamError(f"{source} is not a model made by `tagbeam export`: {reason}") from None
-        self.tag_set, self.tokenizer = info.tag_set, info.tokenizer
+        self.tag_set, self.tokenizer, self.context = info.tag_set, info.tokenizer, info.context
         kind = CardCalls if device == "cuda" else FirstFormatCpuCalls if stored["format"] == 1 else CpuCalls
         self.calls: Calls = kind(session, vocabulary, info)
         if device == "cuda":
@@ -79,3 +82,11 @@ class OnnxModel(TaggingAnnotator):
 
     def predict(self, sentences: Sentences) -> Prediction:
         return self.calls.predict(sentences)
+
+    def predict_unskimmed(self, sentences: Sentences) -> Prediction:
+        return self.calls.unskimmed().predict(sentences)
+
+    def spans_of(self, sentences: Sentences, prediction: Prediction) -> tuple[Spans, Floats]:
+        if self.context:
+            return self.context.settle(sentences, prediction, self.tag_set)
+        return super().spans_of(sentences, prediction)

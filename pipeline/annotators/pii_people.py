@@ -83,8 +83,7 @@ class _Names:
         self._sentence = np.append(owners(sentences.lengths), np.full(_MARGIN, -1))
 
     def add_doubts(self, marginals: Floats) -> None:
-        """A token that the model skimmed over has a chance of 0."""
-        unsure = np.flatnonzero((marginals > 0) & (marginals < SURE_OF_NO_NAME) & ~self._in_span[:-_MARGIN])
+        unsure = np.flatnonzero((marginals < SURE_OF_NO_NAME) & ~self._in_span[:-_MARGIN])
         self._named[unsure[self._kinds.has(unsure, "capital")]] = True
 
     def add_introduced(self, row_offsets: Ints) -> None:
@@ -122,7 +121,7 @@ class _Names:
 
 def people(tokens: Tokens, model: TaggingAnnotator) -> tuple[Spans, Floats]:
     sentences = replace(tokens.sentences, row_offsets=tokens.row_offsets)
-    prediction = model.predict(sentences)
+    prediction = model.predict_unskimmed(sentences)
     spans, scores = model.spans_of(sentences, prediction)
     names = _Names(sentences, spans, scores, spans.labels == model.tag_set.labels.index("PER"))
     names.add_doubts(prediction.marginals)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tagbeam.schemas.model_input import ASCII_FORMS
-from tagbeam.schemas.ragged import Ints, as_strings, character_starts, offsets_of, string_bytes
+from tagbeam.schemas.ragged import Ints, as_strings, character_starts, code_points, offsets_of, string_bytes
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 CASELESS, ACCENT, JOINER, SYMBOL, STOP, LONG_DASH, ELLIPSIS, PARAGRAPH = "\x03\x04\x05\x06\x07\x0e\x0f\x0c"
@@ -76,7 +76,7 @@ def classes_of(texts: pa.Array, settings: TokenizerSettings) -> tuple[pa.Array, 
     ['"Qtq"']
     """
     data, _ = string_bytes(texts)
-    characters = np.frombuffer(str(data.data, "utf-8").encode("utf-32-le"), np.uint32)
+    characters = code_points(texts)
     table = _class_table(settings.split_unspaced, settings.clean_text)
     classes = table.take(characters)
     if not classes.all():

@@ -1,5 +1,6 @@
 """The keywords of `train` and `distill`, for type checkers and editors. `tagbeam train --help` explains each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,14 +17,17 @@ class SettingKeywords(TypedDict, total=False):
     transition_tags: int
     byte_size: int
     byte_units: int
+    affixes: int
     word_size: int
     word_units: int
     mixer_size: int
+    summary_size: int
     tanh_size: int
     neighbours: bool
     spelling_gate: bool
     tuned_words: int
     new_words: int
+    vector_bytes: int
     lower_fallback: bool
     byte_dropout: float
     input_dropout: float
@@ -52,17 +56,23 @@ class SettingKeywords(TypedDict, total=False):
     lm_weight: float
     calibrate: bool
     skim: bool
+    row_context: bool
+    keep_unmarked: bool
 
 
 class TrainingKeywords(SettingKeywords, total=False):
     dev: PathLike | None
     vectors: PathLike | None
+    pieces: PathLike | None
     preset: str | None
     config: PathLike | None
     init: PathLike | None
+    rename: Sequence[str] | str
     task: Task | None
     error_tag: str | None
     tag_column: int | str | None
+    tag_names: str | Sequence[str] | None
+    offsets: str | None
     column: str
     encoding: str
     device: Device

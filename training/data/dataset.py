@@ -2,17 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ModelInfo, TokenizerSettings
-from tagbeam.schemas.ragged import string_bytes
+from tagbeam.schemas.ragged import Bools, string_bytes
 from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed, is_typed
 from tagbeam.training.data.corpus import Corpus, check_tag_count
-from tagbeam.training.data.reader import Reader
+from tagbeam.training.data.reader import Reader, Source
+from tagbeam.training.data.renaming import DROPPED, Renaming
 from tagbeam.training.data.tokenizer_fit import fit_tokenizer
 from tagbeam.training.data.unspaced_words import with_pieces
 
@@ -23,6 +24,10 @@ class Dataset:
     dev: Corpus
     tag_set: TagSet
     tokenizer: TokenizerSettings
+    unmarked: Bools | None = None  # [training sentences, labels]: those that a sentence's source never uses
+
+    def unmarked_in_dev(self) -> Bools:
+        return _unmarked(self.dev, self.tag_set)
 
     def digest(self) -> str:
         digest = hashlib.sha256(f"({self.tag_set!r}, {self.tokenizer.digested()})".encode())
@@ -32,34 +37,50 @@ class Dataset:
         return digest.hexdigest()
 
 
-def load_dataset(
-    files: Sequence[Path],
-    dev_file: Path | None,
-    reader: Reader,
-    task: Task | None = None,
-    error_tag: str | None = None,
-    inherited: ModelInfo | None = None,
-    taught: Corpus | None = None,
-    tokenizer: TokenizerSettings | None = None,
-) -> Dataset:
-    """With no dev file, a fixed random tenth of the training sentences is held out.
+@dataclass(frozen=True)
+class DataOptions:
+    reader: Reader
+    renaming: Renaming = field(default_factory=Renaming)
+    task: Task | None = None
+    error_tag: str | None = None
+    inherited: ModelInfo | None = None
+    tokenizer: TokenizerSettings | None = None  # without one, it is fitted to the files
 
-    `taught` is text that teachers labelled. Unless a tokenizer is given, one is fitted to the files.
-    """
+
+def load_dataset(
+    files: Sequence[Path], dev_file: Path | None, options: DataOptions, taught: Corpus | None = None
+) -> Dataset:
+    """`taught` is text that teachers labelled. With no dev file, a fixed random tenth of the sentences is held out."""
     if not files and not taught:
         raise TagbeamError("Training needs at least one labelled file.")
+    reader, inherited = options.reader, options.inherited
     sources = [reader.read(path) for path in files]
-    tokenizer = tokenizer or fit_tokenizer(sources, inherited.tokenizer if inherited else TokenizerSettings())
-    parts = [reader.tokenized(source, path, tokenizer) for source, path in zip(sources, files, strict=True)]
-    train = Corpus.join([*parts, taught] if taught else parts).cut()
-    tag_set = model_tags(train, task, error_tag, inherited.tag_set if inherited else None)
-    if dev_file:
-        return Dataset(with_pieces(train, tag_set, tokenizer), reader.corpus(dev_file, tokenizer), tag_set, tokenizer)
-    if len(train) < 2:
-        raise TagbeamError("One sentence is too little to train on: a tenth is held out unless --dev names a file.")
-    dev_part, train_part = np.split(np.random.default_rng(0).permutation(len(train)), [max(1, len(train) // 10)])
-    train, dev = train.take(np.sort(train_part)), train.take(np.sort(dev_part))
-    return Dataset(with_pieces(train, tag_set, tokenizer), dev, tag_set, tokenizer)
+    tokenizer = options.tokenizer or fit_tokenizer(sources, inherited.tokenizer if inherited else TokenizerSettings())
+
+    def renamed(source: Source, path: Path) -> Corpus:
+        return options.renaming.corpus(reader.tokenized(source, path, tokenizer), str(path), options.task)
+
+    parts = [part.cut() for part in [*map(renamed, sources, files), *[taught] * bool(taught)] if part]
+    train, dev = Corpus.join(parts), renamed(reader.read(dev_file), dev_file) if dev_file else None
+    options.renaming.check_all_met()
+    tag_set = model_tags(train, options.task, options.error_tag, inherited.tag_set if inherited else None)
+    unmarked = np.array([_unmarked(part, tag_set) for part in parts])
+    source_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    kept = np.arange(len(train))
+    if dev is None:
+        if len(train) < 2:
+            raise TagbeamError("One sentence is too little to train on: a tenth is held out unless --dev names a file.")
+        held_out, kept = map(np.sort, np.split(np.random.default_rng(0).permutation(kept), [max(1, len(kept) // 10)]))
+        dev = train.take(held_out)
+    parts = [with_pieces(train.take(kept[source_of[kept] == at]), tag_set, tokenizer) for at in range(len(parts))]
+    unmarked = np.repeat(unmarked, [len(part) for part in parts], axis=0)
+    return Dataset(Corpus.join(parts), dev, tag_set, tokenizer, unmarked if unmarked.any() else None)
+
+
+def _unmarked(source: Corpus, tag_set: TagSet) -> Bools:
+    """A source with no spans at all is there to show what is none."""
+    used = source.written_tags("spans")[0].labels if tag_set.task == "spans" else ()
+    return np.array([bool(used) and label not in used for label in tag_set.labels])
 
 
 def model_tags(train: Corpus, task: Task | None, error_tag: str | None, inherited: TagSet | None = None) -> TagSet:
@@ -83,7 +104,7 @@ def model_tags(train: Corpus, task: Task | None, error_tag: str | None, inherite
             "Change it to O, or pass --task tokens."
         )
     old_labels = inherited.labels if inherited and inherited.task == written.task else ()
-    labels = tuple(sorted({*written.labels, *old_labels}))
+    labels = tuple(sorted({*written.labels, *set(old_labels) - {DROPPED}}))
     tag_set = {"spans": TagSet.iobes(labels), "tokens": TagSet("tokens", labels), "errors": written}[written.task]
     check_tag_count(len(tag_set.names))
     return tag_set

@@ -12,7 +12,6 @@ from tagbeam.training.data.conll import read_conll
 from tagbeam.training.data.corpus import Corpus
 from tagbeam.training.data.delimited import read_delimited
 from tagbeam.training.data.options import ReadOptions
-from tagbeam.training.data.options import Say as Say
 from tagbeam.training.data.records import Records, arrow_records, is_json, json_records, table_records
 from tagbeam.training.data.spacy_pairs import pair_entries
 from tagbeam.training.data.span_records import plain_entries, read_entries, span_keys

@@ -1,29 +1,24 @@
 """Models whose labels a student learns from, and the vote between them."""
 
-import hashlib
-import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
 from tagbeam.pipeline.annotators.annotator import TaggingAnnotator
 from tagbeam.pipeline.annotators.catalogue import locate_model
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.pipeline.system.onnx_sessions import Device
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.schemas.model_input import Sentences, normalise
+from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Ints
-from tagbeam.schemas.tags import Prediction, Spans, TagSet, is_prefixed
-from tagbeam.training.network.model import has_fast_bfloat16
-
-_MOST_PIECES = 512
+from tagbeam.schemas.tags import Prediction, Spans, TagSet
+from tagbeam.training.data.renaming import DROPPED
+from tagbeam.training.distill.spacy_teacher import SpacyTeacher, is_spacy_pipeline
+from tagbeam.training.distill.transformer_teacher import TransformerTeacher
 
 
 def load_teacher(model: str | Path, device: Device) -> TaggingAnnotator:
@@ -33,90 +28,14 @@ def load_teacher(model: str | Path, device: Device) -> TaggingAnnotator:
     except TagbeamError:
         if name.endswith(".onnx") or (Path(name) / "model.json").exists():
             raise
-        return TransformerTeacher(name, device)
+        return SpacyTeacher(name) if is_spacy_pipeline(name) else TransformerTeacher(name, device)
     return OnnxModel.load(str(place), device)
-
-
-class TransformerTeacher(TaggingAnnotator):
-    """A Hugging Face token-classification model. Each word takes the tag of its first piece."""
-
-    def __init__(self, name: str, device: Device) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self._model, loading = transformers.AutoModelForTokenClassification.from_pretrained(
-                name, trust_remote_code=False, output_loading_info=True
-            )
-            self._pieces = transformers.AutoTokenizer.from_pretrained(
-                name, add_prefix_space=True, trust_remote_code=False
-            )
-        except (OSError, ValueError) as error:
-            reason = str(error).strip().splitlines()[0]
-            raise TagbeamError(
-                f"The teacher {name!r} is neither a tagbeam model nor a Hugging Face one: {reason}"
-            ) from None
-        if loading["missing_keys"]:
-            raise TagbeamError(f"{name} was not trained for token classification, so its labels would be random.")
-
-        digest = hashlib.sha256(self._model.config.to_json_string().encode())
-        for parameter in self._model.parameters():
-            digest.update(parameter.detach().flatten()[:1024].float().numpy().tobytes())
-        self.digest = digest.hexdigest()
-        names = tuple(self._model.config.id2label[number] for number in range(self._model.config.num_labels))
-        self.tag_set = TagSet("spans" if "O" in names or all(map(is_prefixed, names)) else "tokens", names)
-
-        place = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
-        self.batch_pieces = 2048 if place.type == "cpu" else 65_536
-        self._model.eval().to(place, torch.bfloat16 if has_fast_bfloat16(place) else torch.float32)
-
-    def logits(self, padded: Any) -> torch.Tensor:
-        return self._model(**padded.to(self._model.device)).logits
-
-    @torch.no_grad()
-    def predict(self, sentences: Sentences) -> Prediction:
-        words = normalise(sentences.words).take(sentences.tokens).to_pylist()
-        starts = sentences.offsets.tolist()
-        windows = self._pieces(
-            [words[start:end] for start, end in pairwise(starts)],
-            is_split_into_words=True,
-            truncation=True,
-            max_length=min(self._pieces.model_max_length, _MOST_PIECES),
-            return_overflowing_tokens=True,
-        )
-        # A word with no pieces stays outside.
-        tags = np.full(len(words), np.argmax(self.tag_set.has_prefix("O")), np.int32)
-        chances, first_window = np.ones(len(words), np.float32), np.full(len(words), len(windows["input_ids"]))
-        waiting = sorted(range(len(windows["input_ids"])), key=lambda window: -len(windows["input_ids"][window]))
-        while waiting:
-            count = max(1, self.batch_pieces // len(windows["input_ids"][waiting[0]]))
-            batch, waiting = waiting[:count], waiting[count:]
-            padded = self._pieces.pad(
-                {"input_ids": [windows["input_ids"][at] for at in batch]}, padding_side="right", return_tensors="pt"
-            )
-            best = self.logits(padded).float().softmax(dim=-1).cpu().max(dim=-1)
-            for window, window_chances, window_tags in zip(
-                batch, best.values.numpy(), best.indices.numpy(), strict=True
-            ):
-                owners, first_pieces = np.unique(
-                    [-1 if word is None else word for word in windows.word_ids(window)], return_index=True
-                )
-                tokens = owners + starts[windows["overflow_to_sample_mapping"][window]]
-                earliest = (owners >= 0) & (window < first_window[tokens])  # a word may straddle two windows
-                tokens, first_pieces = tokens[earliest], first_pieces[earliest]
-                tags[tokens], chances[tokens], first_window[tokens] = (
-                    window_tags[first_pieces],
-                    window_chances[first_pieces],
-                    window,
-                )
-        return Prediction(tags, chances, chances)
 
 
 @dataclass(frozen=True)
 class Panel:
     teachers: Sequence[TaggingAnnotator]
+    names: Sequence[Mapping[str, str]]  # what the student calls each label of each teacher
 
     @cached_property
     def tag_set(self) -> TagSet:
@@ -124,7 +43,11 @@ class Panel:
         first = self.teachers[0].tag_set
         if len({teacher.tag_set.task for teacher in self.teachers}) > 1:
             raise TagbeamError("The teachers do different tasks, and a student learns one.")
-        labels = tuple(sorted({label for teacher in self.teachers for label in teacher.tag_set.labels}))
+        labels = tuple(sorted({label for names in self.names for label in names.values()}))
+        if first.task == "spans":
+            labels = tuple(label for label in labels if label != DROPPED)
+        if first.task == "errors" and labels != first.labels and len(labels) == 1:
+            raise TagbeamError("--rename does not apply to a teacher of error detection.")
         if first.task == "errors" and len(labels) > 1:
             raise TagbeamError(f"The teachers mark errors with different tags: {', '.join(labels)}.")
         return {"spans": TagSet.iobes(labels).public, "tokens": TagSet("tokens", labels), "errors": first}[first.task]
@@ -132,17 +55,17 @@ class Panel:
     def vote(self, predictions: Sequence[Prediction], sentences: Sentences) -> Ints:
         """Tags for the spans that at least half of the teachers with that label find; the surer wins an overlap."""
         scores: dict[tuple[int, int, str], list[float]] = defaultdict(list)
-        for teacher, prediction in zip(self.teachers, predictions, strict=True):
+        for teacher, names, prediction in zip(self.teachers, self.names, predictions, strict=True):
             spans, chances = prediction.scored_spans(teacher.tag_set, sentences.offsets)
             columns = (spans.starts, spans.ends, spans.labels, chances)
             for start, end, label, score in zip(*(column.tolist() for column in columns), strict=True):
-                scores[start, end, teacher.tag_set.labels[label]].append(score)
+                scores[start, end, names[teacher.tag_set.labels[label]]].append(score)
 
         labels = self.tag_set.labels
-        voters = {label: sum(label in teacher.tag_set.labels for teacher in self.teachers) for label in labels}
+        voters = {label: sum(label in names.values() for names in self.names) for label in labels}
         taken, kept = np.zeros(len(sentences.tokens), bool), []
         for (start, end, label), votes in sorted(scores.items(), key=lambda item: -sum(item[1])):
-            enough = self.tag_set.task == "tokens" or 2 * len(votes) >= voters[label]
+            enough = self.tag_set.task == "tokens" or (label != DROPPED and 2 * len(votes) >= voters[label])
             if enough and not taken[start:end].any():
                 taken[start:end] = True
                 kept.append((start, end, labels.index(label)))

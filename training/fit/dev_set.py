@@ -1,6 +1,6 @@
 """The PyTorch model on dev data: its score after each epoch, and its calibration at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tagbeam.schemas.lanes import SEPARATOR
 from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input
-from tagbeam.schemas.ragged import Ints
+from tagbeam.schemas.ragged import Bools, Ints
 from tagbeam.schemas.tags import Prediction
 from tagbeam.training.network import crf
 from tagbeam.training.network.model import Tagger, as_tensors
@@ -39,9 +39,11 @@ def _decoded(tagger: Tagger, scores: list[Tensor], batches: list[_Batch]) -> Int
 
 
 class DevSet:
-    def __init__(self, gold: Gold, vocabulary: Vocabulary, device: torch.device) -> None:
+    def __init__(self, gold: Gold, vocabulary: Vocabulary, device: torch.device, unmarked: Bools | None = None) -> None:
+        """Spans of the `unmarked` labels count neither for a model nor against it."""
         self.gold, self.vocabulary, self.device = gold, vocabulary, device
         self._batches = self._batched(gold.sentences)
+        self._ignored = np.isin(gold.tag_set.label_of, np.flatnonzero(() if unmarked is None else unmarked))
 
     def _batched(self, sentences: Sentences) -> list[_Batch]:
         parts = np.array_split(np.arange(len(sentences)), -(-len(sentences) // _BATCH_SENTENCES))
@@ -54,7 +56,31 @@ class DevSet:
         return _decoded(tagger, _state_scores(tagger, batches), batches)
 
     def score(self, tagger: Tagger) -> Scores:
-        return self.gold.score(self.best_tags(tagger))
+        return self.score_tags(self.best_tags(tagger))
+
+    def score_tags(self, tags: Ints) -> Scores:
+        return self.gold.score(self._marked(tags))
+
+    def _marked(self, tags: Ints) -> Ints:
+        return np.where(self._ignored[tags], 0, tags)
+
+    def predict(self, tagger: Tagger) -> Prediction:
+        return self._predictor(tagger)(1.0)
+
+    def _predictor(self, tagger: Tagger) -> Callable[[float], Prediction]:
+        """The prediction at any temperature."""
+        scores, transitions = _state_scores(tagger, self._batches), tagger.transitions().detach()
+        paths = [crf.best_path(batch, transitions) for batch in scores]
+
+        def predict(temperature: float) -> Prediction:
+            along = [
+                crf.Posterior(batch / temperature, transitions / temperature).along(path)
+                for batch, path in zip(scores, paths, strict=True)
+            ]
+            chances = (_per_token(grids, self._batches) for grids in zip(*along, strict=True))
+            return Prediction(self._marked(_per_token(paths, self._batches)), *chances)
+
+        return predict
 
     @torch.no_grad()
     def fit_error_threshold(self, tagger: Tagger) -> float:
@@ -73,18 +99,10 @@ class DevSet:
     @torch.no_grad()
     def fit_temperature(self, tagger: Tagger) -> float:
         """Divide all scores by the number that makes span probabilities truest. The best path stays as it is."""
-        scores, transitions = _state_scores(tagger, self._batches), tagger.transitions()
-        paths = [crf.best_path(batch, transitions) for batch in scores]
+        predict = self._predictor(tagger)
 
         def log_loss(temperature: float) -> float:
-            along = [
-                crf.Posterior(batch / temperature, transitions / temperature).along(path)
-                for batch, path in zip(scores, paths, strict=True)
-            ]
-            marginals, conditionals = (_per_token(grids, self._batches) for grids in zip(*along, strict=True))
-            probabilities, right = self.gold.judge(
-                Prediction(_per_token(paths, self._batches), marginals, conditionals)
-            )
+            probabilities, right = self.gold.judge(predict(temperature))
             if len(right) < _LEAST_SPANS or right.all():
                 return abs(np.log(temperature))
             return -np.log(np.where(right, probabilities, 1 - probabilities) + 1e-6).mean()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagbeam.schemas.model_input import Sentences
-from tagbeam.schemas.ragged import Ints, first_flags, offsets_of, ranges
+from tagbeam.schemas.ragged import Bools, Ints, first_flags, offsets_of, ranges
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.data.corpus import Corpus
 from tagbeam.training.network.losses import word_classes
@@ -21,12 +21,21 @@ class Examples:
     sentences: Sentences
     tags: Ints
     word_classes: Ints  # for each token, what the language model predicts
+    unmarked: Bools | None = None  # [sentences, labels]: those that a token tagged O may still have
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, tag_set: TagSet) -> "Examples":
+    def from_corpus(cls, corpus: Corpus, tag_set: TagSet, unmarked: Bools | None = None) -> "Examples":
         sentences = corpus.sentences()
         tags = tag_set.tag(corpus.spans(tag_set)[0], len(corpus.tokens))
-        return cls(sentences, tags, word_classes(sentences)[sentences.tokens])
+        return cls(sentences, tags, word_classes(sentences)[sentences.tokens], unmarked)
+
+    def allowed_tags(self, tag_set: TagSet) -> Bools:
+        """`[tokens, tags]`"""
+        allowed = self.tags[:, None] == np.arange(len(tag_set.names))
+        if self.unmarked is not None:
+            unmarked = np.repeat(self.unmarked[:, tag_set.label_of], self.sentences.lengths, axis=0)
+            allowed |= unmarked & (self.tags == 0)[:, None]
+        return allowed
 
     def with_case_variants(self) -> "Examples":
         """The same examples over three word lists: as written, upper case and lower case."""
@@ -89,14 +98,15 @@ class Examples:
         """Each token becomes a run of `counts` tokens from `sources` on, with their tags."""
         old, chosen = self.sentences, ranges(sources, counts)
         sentences = Sentences(old.words, old.tokens[chosen], offsets_of(counts)[old.offsets])
-        return Examples(sentences, self.tags[chosen], self.word_classes[chosen])
+        return Examples(sentences, self.tags[chosen], self.word_classes[chosen], self.unmarked)
 
     def batches(self, size: int, random: np.random.Generator) -> Iterator["Examples"]:
         order = random.permutation(len(self.sentences))
         for start in range(0, len(order), size):
             chosen = order[start : start + size]
             places = self.sentences.token_indices(chosen)
-            yield Examples(self.sentences.take(chosen), self.tags[places], self.word_classes[places])
+            unmarked = None if self.unmarked is None else self.unmarked[chosen]
+            yield Examples(self.sentences.take(chosen), self.tags[places], self.word_classes[places], unmarked)
 
 
 def _match(keys: Ints, places: Ints, pool: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:

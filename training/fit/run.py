@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from tagbeam.pipeline.system.hardware import usable_cores
@@ -16,16 +17,17 @@ from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ONNX_FILE, ModelInfo
 from tagbeam.training.data.dataset import Dataset
-from tagbeam.training.data.reader import Say
+from tagbeam.training.data.options import Say
 from tagbeam.training.data.vectors import Vectors, coverage_note
 from tagbeam.training.fit.checkpoint import Checkpoint, copy_parameters
 from tagbeam.training.fit.dev_set import DevSet
 from tagbeam.training.fit.examples import Examples
 from tagbeam.training.fit.history import CURVE_FILE, HISTORY_FILE, Epoch, History, plot_histories
+from tagbeam.training.fit.row_context import fit_row_context
 from tagbeam.training.fit.settings import Settings
 from tagbeam.training.fit.skimming import fit_skimming
 from tagbeam.training.fit.trainer import Trainer
-from tagbeam.training.network.lexicon import build_lexicon
+from tagbeam.training.network.lexicon import build_lexicon, with_new_affixes
 from tagbeam.training.network.model import Tagger
 from tagbeam.training.network.model_folder import DESCRIPTION_FILE, TrainedModel
 from tagbeam.training.scoring.evaluation import Gold
@@ -43,9 +45,17 @@ def training_device(name: str) -> torch.device:
 def _lexicon_digest(model: TrainedModel) -> str:
     """Of the words and their frozen vectors, of which a run's id has only the scales."""
     digest = hashlib.sha256(model.vocabulary.to_text().encode())
-    if model.tagger.vectors:
-        digest.update(model.tagger.vectors.codes.numpy().tobytes())
+    for table in (model.tagger.vectors, model.tagger.pieces):
+        digest.update(table.codes.numpy().tobytes() if table else b"")
     return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Start:
+    vectors: Vectors | None = None
+    pieces: Vectors | None = None
+    init: TrainedModel | None = None
+    licence: str | None = None  # that a model inherits from these, where it is known
 
 
 @dataclass(frozen=True)
@@ -54,8 +64,7 @@ class Run:
     settings: Settings
     out: Path
     device: torch.device
-    vectors: Vectors | None
-    init: TrainedModel | None
+    start: Start
     overwrite: bool
     say: Say
     on_progress: Callable[[float], None]  # gets the number of epochs done
@@ -75,17 +84,26 @@ class Run:
 
         gold = Gold(self.data.dev, self.data.tag_set)
         self._describe(gold)
-        dev, examples = DevSet(gold, model.vocabulary, self.device), Examples.from_corpus(self.data.train, gold.tag_set)
+        unmarked = self.data.unmarked if self.settings.keep_unmarked else None
+        examples = Examples.from_corpus(self.data.train, gold.tag_set, unmarked)
+        dev = DevSet(gold, model.vocabulary, self.device, None if unmarked is None else self.data.unmarked_in_dev())
         history = self._train(model, examples, dev, checkpoint)
 
+        if model.tagger.affixes:  # the export stores them in half the room
+            model.tagger.affixes.learned.data = model.tagger.affixes.learned.data.half().float()
         model.notes = {"run_id": run_id, "best_epoch": history.best.number}
+        if self.start.licence:
+            model.notes["licence"] = self.start.licence
         if self.settings.calibrate:
             if self.data.tag_set.task == "errors":
                 model.notes["error_shift"] = dev.fit_error_threshold(model.tagger)
             model.notes["temperature"] = dev.fit_temperature(model.tagger)
         scores = dev.score(model.tagger)
         model.notes["dev"] = scores.total.to_json() | {"accuracy": scores.accuracy}
-        if self.settings.skim:
+        if self.settings.row_context:
+            context = fit_row_context(model.tagger, dev, self.start.init.info.context if self.start.init else None)
+            model.info = replace(model.info, context=context)
+        if self.settings.skim and unmarked is None:  # or the data cannot say which words are of interest
             model.info = replace(model.info, skimming=fit_skimming(model, examples, dev))
         model.tagger.cpu()
         for stale in (ONNX_FILE, DESCRIPTION_FILE):
@@ -97,18 +115,25 @@ class Run:
 
     def _run_id(self) -> str:
         digest = hashlib.sha256(json.dumps([self.settings.digested(), self.data.digest()]).encode())
-        digest.update(self.vectors.scales.tobytes() if self.vectors else b"")
-        digest.update(self.init.notes["run_id"].encode() if self.init else b"")
+        for table in (self.start.vectors, self.start.pieces):
+            digest.update(table.scales.tobytes() if table else b"")
+        digest.update(self.start.init.notes["run_id"].encode() if self.start.init else b"")
         return digest.hexdigest()[:16]
 
     def _new_model(self) -> TrainedModel:
         torch.manual_seed(self.settings.seed)
-        if self.init:
-            vocabulary, tagger = self.init.vocabulary, self.init.retagged(self.settings, self.data.tag_set)
+        if self.start.init:
+            vocabulary, tagger = self.start.init.vocabulary, self.start.init.retagged(self.settings, self.data.tag_set)
+            if tagger.affixes:
+                tagger.affixes = with_new_affixes(
+                    tagger.affixes, self.data.train.sentences(), vocabulary, self.settings.affixes
+                )
         else:
-            vocabulary, word_vectors = build_lexicon(self.data.train.sentences(), self.vectors, self.settings)
-            tagger = Tagger(self.settings, self.data.tag_set, word_vectors)
-        info = ModelInfo(self.data.tag_set, vocabulary.lookup, self.data.tokenizer)
+            vocabulary, tables = build_lexicon(
+                self.data.train.sentences(), self.start.vectors, self.settings, self.start.pieces
+            )
+            tagger = Tagger(self.settings, self.data.tag_set, tables)
+        info = ModelInfo(self.data.tag_set, vocabulary.lookup, self.data.tokenizer, affixes=vocabulary.affixes)
         return TrainedModel(tagger, info, vocabulary, asdict(self.settings))
 
     def _describe(self, gold: Gold) -> None:
@@ -120,13 +145,23 @@ class Run:
         )
         if unseen := gold.labels[len(tag_set.labels) :]:
             self.say(f"Warning: only the dev data has {', '.join(unseen)}. These count as misses.")
-        if self.vectors:
-            self.say(coverage_note(self.vectors, train.sentences()))
+        if self.settings.keep_unmarked and self.data.unmarked is not None:
+            names = ", ".join(np.array(tag_set.labels)[self.data.unmarked.any(axis=0)])
+            self.say(f"Some of the data never marks {names}, and is not taken to say that it has none.")
+        if self.start.licence:
+            escape = "" if self.start.init else " With --vectors none it inherits no licence."
+            self.say(f"The model starts from a built-in one, and inherits its licence, {self.start.licence}.{escape}")
+        if self.start.vectors and not self.start.pieces:
+            self.say(coverage_note(self.start.vectors, train.sentences()))
 
     def _train(self, model: TrainedModel, examples: Examples, dev: DevSet, checkpoint: Checkpoint) -> History:
         """Leave the best epoch's parameters in the model."""
         settings, tag_set, train = self.settings, self.data.tag_set, self.data.train
-        trainer = Trainer(model.tagger, settings, model.vocabulary, tag_set, examples, self.device)
+        old_labels = None
+        if self.start.init and examples.unmarked is not None:
+            known = np.isin(tag_set.labels, self.start.init.info.tag_set.labels)
+            old_labels = known if examples.unmarked[:, known].any() else None
+        trainer = Trainer(model.tagger, settings, model.vocabulary, tag_set, examples, self.device, old_labels)
         best, history = checkpoint.restore(trainer, self.overwrite) or ({}, History(HEADLINE_NAMES[tag_set.task], []))
         if history.epochs:
             self.say(f"Resuming after epoch {len(history.epochs)}.")

@@ -10,9 +10,18 @@ from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ONNX_FILE
 from tagbeam.training.fit.checkpoint import CHECKPOINT_FILE, read_checkpoint
 from tagbeam.training.fit.history import CURVE_FILE, HISTORY_FILE
-from tagbeam.training.network.model_folder import DESCRIPTION_FILE, VOCABULARY_FILE, WEIGHTS_FILE
+from tagbeam.training.network.model_folder import DESCRIPTION_FILE, PIECES_FILE, VOCABULARY_FILE, WEIGHTS_FILE
 
-_FILES = (DESCRIPTION_FILE, CHECKPOINT_FILE, ONNX_FILE, WEIGHTS_FILE, VOCABULARY_FILE, HISTORY_FILE, CURVE_FILE)
+_FILES = (
+    DESCRIPTION_FILE,
+    CHECKPOINT_FILE,
+    ONNX_FILE,
+    WEIGHTS_FILE,
+    VOCABULARY_FILE,
+    PIECES_FILE,
+    HISTORY_FILE,
+    CURVE_FILE,
+)
 
 
 def check_folder(folder: Path) -> None:

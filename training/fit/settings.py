@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tagbeam.schemas.errors import TagbeamError
-from tagbeam.training.data.text_files import read_blocks
+from tagbeam.training.data.text_files import read_text
 from tagbeam.training.network.settings import LATER_SETTINGS, SHAPE, NetworkSettings, setting, share
 
-_FINE_TUNING_RATE = 0.002
+_FINE_TUNING_RATE, _FINE_TUNING_EPOCHS = 0.002, 10
+_KEEPING_RATE, _KEEPING_STEPS = 0.0007, 30  # gentler, where the data leaves labels unmarked
 _FIRST_SETTINGS = (
     *("features", "crf", "constrained", "byte_size", "byte_units", "word_size", "word_units", "mixer_size"),
     *("tanh_size", "spelling_gate", "max_vectors", "tuned_words", "new_words", "lower_fallback", "fit_tokenizer"),
@@ -48,6 +49,8 @@ class Settings(NetworkSettings):
     lm_weight: float = setting(0.1, "weight of the language-model loss")
     calibrate: bool = setting(True, "fit the scores' temperature, and the error threshold, on dev")
     skim: bool = setting(True, "label faster by reading only near words that may be in a span, if dev shows no loss")
+    row_context: bool = setting(True, "let a clear name settle its other mentions in a row, if dev shows a gain")
+    keep_unmarked: bool = setting(True, "take a label that a file never uses as unknown there, and not as absent")
 
     def digested(self) -> dict[str, Any]:
         """What identifies a run: the first settings in their order, and later ones only where they change something."""
@@ -71,6 +74,8 @@ _NO_EXTRAS = {
     "bfloat16": False,
     "calibrate": False,
     "skim": False,
+    "row_context": False,
+    "keep_unmarked": False,
     "least_steps": 0,
     "clip": 0.0,
     "mixer_size": 0,
@@ -163,20 +168,28 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+PUBLISHED = ("paper", "rei")  # these start from no vectors but the user's
+
+
+def preset_name(preset: str | None, config: Path | None) -> str:
+    name = str(preset or _read_config(config).get("preset", "default"))
+    if name not in PRESETS:
+        raise TagbeamError(f"There is no preset {name!r}. Choose one of {', '.join(PRESETS)}.")
+    return name
+
+
 def choose_settings(
     preset: str | None,
     config: Path | None,
     given: Mapping[str, Any],
     inherited: Settings | None = None,
     task: str | None = None,
+    unmarked: bool = False,
 ) -> Settings:
     """Flags win over the TOML file, the file over the preset, and the preset over the model being fine-tuned."""
-    from_file = _read_config(config) if config else {}
-    preset = preset or from_file.get("preset")
+    from_file = _read_config(config)
     from_file.pop("preset", None)
-    if preset is not None and str(preset) not in PRESETS:
-        raise TagbeamError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
-    chosen = PRESETS[preset or "default"] | from_file | dict(given)
+    chosen = PRESETS[preset_name(preset, config)] | from_file | dict(given)
     names = [entry.name for entry in fields(Settings)]
     for name in chosen.keys() - names:
         close = difflib.get_close_matches(name, names, 1)
@@ -187,14 +200,20 @@ def choose_settings(
     for name in SHAPE:
         if chosen.get(name, getattr(inherited, name)) != getattr(inherited, name):
             raise TagbeamError(f"--init keeps the network's shape, so {name} stays {getattr(inherited, name)!r}.")
+    keeping = chosen.setdefault("keep_unmarked", True) and unmarked
     if inherited.optimiser == "adam":
-        chosen.setdefault("learning_rate", min(inherited.learning_rate, _FINE_TUNING_RATE))
+        chosen.setdefault(
+            "learning_rate", min(inherited.learning_rate, _KEEPING_RATE if keeping else _FINE_TUNING_RATE)
+        )
+    if keeping:
+        chosen.setdefault("least_steps", min(inherited.least_steps, _KEEPING_STEPS))
+    chosen.setdefault("epochs", max(inherited.epochs, _FINE_TUNING_EPOCHS))
     return replace(inherited, **chosen)
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _read_config(path: Path | None) -> dict[str, Any]:
     try:
-        stored = tomllib.loads("".join(read_blocks(path, "utf-8")))
+        stored = tomllib.loads(read_text(path, "utf-8")) if path else {}
     except tomllib.TOMLDecodeError as error:
         raise TagbeamError(f"{path} is not valid TOML: {error}.") from None
     return {name.replace("-", "_"): value for name, value in stored.items()}

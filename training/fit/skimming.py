@@ -18,6 +18,7 @@ from tagbeam.training.scoring.scores import are_correct
 MOST_LOSS = 0.1  # of F1 on dev, with a standard error added
 _MOST_READ = 0.9  # above this share of the tokens, skimming costs what it saves
 _CHOICES = [Skimming(threshold, reach) for threshold in (-2.5, -4.0) for reach in (8, 10, 14, 256)]
+_CHOICES.append(Skimming(-2.0, 256))
 _RECASED = 0.1  # of the sentences, so that a name is of interest without its capital too
 _WEIGHT_DECAY = 1.0
 _WORDS_AT_ONCE = 10_000

@@ -9,8 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from tagbeam.schemas.model_input import Vocabulary, model_input
+from tagbeam.schemas.ragged import Bools
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.fit.examples import Examples
+from tagbeam.training.fit.rehearsal import Rehearsal
 from tagbeam.training.fit.settings import Settings
 from tagbeam.training.network import losses
 from tagbeam.training.network.model import Tagger, as_tensors, has_fast_bfloat16
@@ -18,6 +20,11 @@ from tagbeam.training.network.model import Tagger, as_tensors, has_fast_bfloat16
 # A GPU takes as long for a wide step as for a narrow one, so there the longest sentence alone sets the height.
 _LANES = {"cpu": 64, "cuda": 4096}
 _AVERAGED_SHARE = 0.1  # the average reaches back over about this share of the steps so far
+
+
+def _copy(tagger: Tagger) -> Tagger:
+    """The buffers never change, and the frozen vectors among them are most of a model."""
+    return copy.deepcopy(tagger, {id(buffer): buffer for buffer in tagger.buffers()})
 
 
 class Trainer:
@@ -29,7 +36,9 @@ class Trainer:
         tag_set: TagSet,
         examples: Examples,
         device: torch.device,
+        old_labels: Bools | None = None,
     ) -> None:
+        """With `old_labels`, the tagger as it is now guides itself wherever the examples leave those unmarked."""
         self.tagger, self.vocabulary, self.tag_set, self.device = tagger, vocabulary, tag_set, device
         self.settings = settings
         self.examples = examples.with_case_variants() if settings.recase_rate else examples
@@ -42,8 +51,9 @@ class Trainer:
             self.modules["language_model"] = losses.LanguageModel(settings.word_units, examples.word_classes)
         parameters = list(self.modules.to(device).parameters())
         if settings.average:
-            # The buffers never change, and the frozen vectors among them are most of a model.
-            self.modules["average"] = copy.deepcopy(tagger, {id(buffer): buffer for buffer in tagger.buffers()})
+            self.modules["average"] = _copy(tagger)
+        self.rehearsal = None if old_labels is None else Rehearsal(vocabulary, examples, old_labels)
+        self.guide = None if old_labels is None else _copy(tagger).train()
         self.optimiser = (
             torch.optim.Adam(parameters, fused=True)
             if settings.optimiser == "adam"
@@ -69,6 +79,8 @@ class Trainer:
             examples = examples.with_made_up_errors(self.tag_set, settings.made_up_errors, random)
         if settings.recase_rate:
             examples = examples.recased(settings.recase_rate, random)
+        if self.rehearsal:
+            examples = self.rehearsal.added_to(examples, random)
 
         self.modules.train()
         total, done, count = torch.zeros((), device=self.device), 0, len(examples.sentences)
@@ -101,11 +113,26 @@ class Trainer:
         batch = as_tensors(arrays | {"classes": lanes.grid(examples.word_classes)}, self.device)
 
         with torch.autocast("cpu", enabled=self.bfloat16):
+            guide = self._guidance(batch)
             outputs = self.tagger(batch)
-        loss = (losses.tagging_loss(self.tagger, outputs.tag_scores, batch["tags"]) + outputs.spelling_loss) / passes
+        if examples.unmarked is None:
+            loss = losses.tagging_loss(self.tagger, outputs.tag_scores, batch["tags"])
+        else:
+            allowed = np.pad(examples.allowed_tags(self.tag_set), ((0, 1), (0, 0)))  # the last row is a separator's
+            grid = torch.from_numpy(allowed[np.tile(lanes.grid(np.arange(len(examples.tags))), passes)]).to(self.device)
+            loss = losses.partial_loss(self.tagger, outputs.tag_scores, grid, guide)
+        loss = (loss + outputs.spelling_loss) / passes
         if settings.consistency:
             loss = loss + settings.consistency * losses.disagreement(outputs.tag_scores, batch["tags"])
         if settings.lm_weight:
             first_pass = outputs.states[:, : lanes.width].float()
             loss = loss + settings.lm_weight * self.modules["language_model"](first_pass, batch["classes"])
         return loss
+
+    @torch.no_grad()
+    def _guidance(self, batch: dict[str, Tensor]) -> losses.Guide | None:
+        """With the same dropout as the tagger is about to get, so that it has nothing to unlearn at the start."""
+        if self.guide is None:
+            return None
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            return losses.Guide(self.guide(batch).tag_scores, self.guide.transitions())

@@ -1,5 +1,7 @@
 """What training minimises. Each loss is summed over tokens; the loop divides by the number of sentences."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow.compute as pc
 import torch
@@ -7,12 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tagbeam.schemas.lanes import SEPARATOR
+from tagbeam.schemas.model_info import FORBIDDEN
 from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Ints
 from tagbeam.training.network import crf
-from tagbeam.training.network.model import Tagger, linear
+from tagbeam.training.network.layers import linear
+from tagbeam.training.network.model import Tagger
 
 LM_WORDS, LM_HIDDEN = 7500, 50
+
+
+class Guide(NamedTuple):
+    """What the model made of a batch before fine-tuning."""
+
+    tag_scores: Tensor
+    transitions: Tensor
 
 
 def tagging_loss(tagger: Tagger, tag_scores: Tensor, tags: Tensor) -> Tensor:
@@ -25,6 +36,23 @@ def tagging_loss(tagger: Tagger, tag_scores: Tensor, tags: Tensor) -> Tensor:
     scores, transitions = crf.state_scores(tag_scores, separators), tagger.transitions()
     gold = crf.path_scores(scores, transitions, tags.masked_fill(separators, len(transitions) - 1))
     return crf.log_normaliser(scores, transitions) - gold.sum()
+
+
+def partial_loss(tagger: Tagger, tag_scores: Tensor, allowed: Tensor, guide: Guide | None) -> Tensor:
+    """The cross-entropy with a guide's distribution over the paths of `[time, lanes, tags]` that are allowed.
+
+    Without a guide, it is the negative log-probability of all those paths together. A separator allows no tag.
+    """
+    separators = ~allowed.any(dim=-1)
+    scores, transitions = crf.state_scores(tag_scores, separators), tagger.transitions()
+    whole = crf.log_normaliser(scores, transitions)
+    narrowed = crf.state_scores(
+        (guide.tag_scores if guide else tag_scores).masked_fill(~allowed, FORBIDDEN), separators
+    )
+    if guide is None:
+        return whole - crf.log_normaliser(narrowed, transitions)
+    wanted = crf.Posterior(narrowed, guide.transitions)
+    return whole - (wanted.marginals * scores).sum().float() - (wanted.transition_counts() * transitions).sum().float()
 
 
 def disagreement(tag_scores: Tensor, tags: Tensor) -> Tensor:

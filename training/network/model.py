@@ -1,4 +1,4 @@
-"""The tagger: byte BiLSTM and word vectors, word BiLSTM, tag scores, CRF."""
+"""The tagger: word features, word BiLSTM, tag scores, CRF."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tagbeam.schemas.lanes import SEPARATOR
-from tagbeam.schemas.model_info import FORBIDDEN, SCORE_LIMIT, SEPARATOR_WEIGHT
+from tagbeam.schemas.model_info import FORBIDDEN, SCORE_LIMIT
 from tagbeam.schemas.model_input import UNKNOWN_WORD
 from tagbeam.schemas.tags import TagSet
+from tagbeam.training.network.layers import LaneLSTM, dropout, linear
 from tagbeam.training.network.settings import NetworkSettings
+from tagbeam.training.network.word_features import Speller, SpellingGate, Tables
 
 
 def as_tensors(arrays: Mapping[str, NDArray[np.int32]], device: torch.device) -> dict[str, Tensor]:
@@ -24,101 +26,6 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    """Several times as fast on CPU as torch's own, since one random number serves four values."""
-    if not training or not rate:
-        return values
-    bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)
-    kept = bits.view(torch.int16)[: values.numel()].view(values.shape) >= int((rate - 0.5) * 2**16)
-    return values * kept.to(values.dtype).div_(1 - rate)
-
-
-def linear(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class LaneLSTM(nn.Module):
-    """A BiLSTM whose state and output are zero on separators. Gates are in the order input, forget, cell, output."""
-
-    separator_weight: Tensor
-
-    def __init__(self, inputs: int, units: int, recurrent_dropout: float = 0.0) -> None:
-        super().__init__()
-        self.units, self.recurrent_dropout = units, recurrent_dropout
-        bound = (6 / (inputs + 5 * units)) ** 0.5
-        self.input_weight = nn.Parameter(torch.empty(2, 4 * units, inputs).uniform_(-bound, bound))
-        self.state_weight = nn.Parameter(torch.empty(2, 4 * units, units).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.tensor([0.0, 1.0, 0.0, 0.0]).repeat_interleave(units).repeat(2, 1))
-        closing = torch.tensor([SEPARATOR_WEIGHT, SEPARATOR_WEIGHT, 0.0, 0.0]).repeat_interleave(units)
-        self.register_buffer("separator_weight", closing.repeat(2, 1)[..., None], persistent=False)
-
-    def forward(self, inputs: Tensor, separators: Tensor) -> Tensor:
-        """`[time, lanes, 2 * units]`: the forward outputs, then the backward ones."""
-        inputs = torch.cat([inputs, separators[..., None].to(inputs.dtype)], dim=-1)
-        input_weight = torch.cat([self.input_weight, self.separator_weight], dim=-1)
-        state_weight = dropout(self.state_weight, self.recurrent_dropout, self.training)
-        directions = zip(input_weight, state_weight, self.bias, torch.zeros_like(self.bias), strict=True)
-        weights = [weight for direction in directions for weight in direction]
-        start = inputs.new_zeros(2, inputs.shape[1], self.units)
-        return torch.lstm(inputs, (start, start), weights, True, 1, 0.0, self.training, True, False)[0]
-
-
-class WordVectors(nn.Module):
-    """A frozen 8-bit vector plus a learned one. Words that do not train share learned row 0, which stays zero."""
-
-    codes: Tensor
-    scales: Tensor
-    learned_rows: Tensor
-
-    def __init__(self, codes: Tensor, scales: Tensor, learned_rows: Tensor, learned: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("codes", codes)
-        self.register_buffer("scales", scales)
-        self.register_buffer("learned_rows", learned_rows)
-        self.learned = nn.Parameter(learned)
-        self.size = learned.shape[1]
-
-    def forward(self, ids: Tensor) -> Tensor:
-        learned = functional.embedding(self.learned_rows[ids], self.learned, padding_idx=0)
-        return self.codes[ids] * self.scales[ids, None] + learned
-
-
-class Speller(nn.Module):
-    """Describes each word by the final outputs of a BiLSTM over its bytes."""
-
-    def __init__(self, settings: NetworkSettings) -> None:
-        super().__init__()
-        self.dropout = settings.byte_dropout
-        self.vectors = nn.Parameter(torch.randn(256, settings.byte_size))
-        self.lstm = LaneLSTM(settings.byte_size, settings.byte_units)
-
-    def forward(self, grid: Tensor, first_bytes: Tensor, last_bytes: Tensor) -> Tensor:
-        vectors = dropout(functional.embedding(grid.clamp(min=0), self.vectors), self.dropout, self.training)
-        outputs = self.lstm(vectors, grid == SEPARATOR).flatten(0, 1)
-        forward, backward = outputs.index_select(0, last_bytes), outputs.index_select(0, first_bytes)
-        return torch.cat([forward[:, : self.lstm.units], backward[:, self.lstm.units :]], dim=1)
-
-
-class SpellingGate(nn.Module):
-    """Rei et al. 2016: each feature is a learned mix of the word's vector and its spelling."""
-
-    def __init__(self, spelling_size: int, word_size: int) -> None:
-        super().__init__()
-        self.project = linear(spelling_size, word_size)
-        self.hidden = linear(2 * word_size, word_size)
-        self.mix = linear(word_size, word_size)
-
-    def forward(self, vectors: Tensor, spellings: Tensor) -> tuple[Tensor, Tensor]:
-        """The mix, and the cosine distance that pulls the spelling towards the vector."""
-        spellings = self.project(spellings).tanh()
-        share = self.mix(self.hidden(torch.cat([vectors, spellings], dim=-1)).tanh()).sigmoid()
-        distance = 1 - functional.cosine_similarity(spellings, vectors.detach(), dim=-1)
-        return share * vectors + (1 - share) * spellings, distance
 
 
 class Neighbours(nn.Module):
@@ -148,24 +55,26 @@ class Tagger(nn.Module):
     learns_transition: Tensor
     fixed_transitions: Tensor
 
-    def __init__(self, settings: NetworkSettings, tag_set: TagSet, vectors: WordVectors) -> None:
+    def __init__(self, settings: NetworkSettings, tag_set: TagSet, tables: Tables) -> None:
         super().__init__()
         self.settings = settings
-        self.vectors = vectors if settings.features != "byte" else None
-        self.speller = Speller(settings) if settings.features != "word" else None
-        self.gate = SpellingGate(2 * settings.byte_units, vectors.size) if settings.spelling_gate else None
-        size = (vectors.size if self.vectors else 0) + (
-            2 * settings.byte_units if self.speller and not self.gate else 0
-        )
-        # The mixer costs next to nothing in labelling, where it runs once per distinct word.
+        self.vectors = tables.vectors if settings.features != "byte" else None
+        self.pieces, self.affixes = tables.pieces, tables.affixes
+        self.speller = Speller(settings) if settings.features != "word" and not self.affixes else None
+        self.gate = SpellingGate(2 * settings.byte_units, tables.vectors.size) if settings.spelling_gate else None
+        size = sum(table.size for table in (self.vectors, self.pieces) if table)
+        size += 2 * settings.byte_units if settings.features != "word" and not self.gate else 0
+        # These two cost little in labelling, where they run once per distinct word.
         self.mixer = linear(size, settings.mixer_size) if settings.mixer_size else None
-        self.lstm = LaneLSTM(size + settings.mixer_size, settings.word_units, settings.recurrent_dropout)
+        self.summary = linear(size + settings.mixer_size, settings.summary_size) if settings.summary_size else None
+        size = settings.summary_size or size + settings.mixer_size
+        self.lstm = LaneLSTM(size, settings.word_units, settings.recurrent_dropout)
         self.tanh = linear(2 * settings.word_units, settings.tanh_size) if settings.tanh_size else None
         self.output = linear(settings.tanh_size or 2 * settings.word_units, len(tag_set.names))
         self.interest: nn.Linear | None = None  # fitted after training, if the model is to skim
         self.neighbours = None
         if settings.neighbours:
-            self.neighbours = Neighbours(size + settings.mixer_size, settings.tanh_size or len(tag_set.names))
+            self.neighbours = Neighbours(size, settings.tanh_size or len(tag_set.names))
 
         states = len(tag_set.names) + 1
         self.transition_weight = nn.Parameter(torch.zeros(states, states))
@@ -201,7 +110,7 @@ class Tagger(nn.Module):
         if self.mixer:
             mixed = dropout(self.mixer(features).relu(), self.settings.mixer_dropout, self.training)
             features = torch.cat([features.to(mixed.dtype), mixed], dim=-1)
-        return features, spelling_loss
+        return self.summary(features) if self.summary else features, spelling_loss
 
     def _describe_tokens(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | float]:
         parts = []
@@ -209,14 +118,22 @@ class Tagger(nn.Module):
             ids = functional.pad(inputs["word_ids"], (0, 1), value=UNKNOWN_WORD)
             words = self._hide(inputs["tokens"], self.settings.unknown_rate, len(ids) - 1)
             parts.append(functional.embedding(words, self.vectors(ids)))
+
+        def add(rows: Tensor, hidden_share: float) -> None:
+            shown = self._hide(inputs["tokens"], hidden_share, len(rows))
+            parts.append(functional.embedding(shown, functional.pad(rows.float(), (0, 0, 0, 1))))
+
+        settings, spelling_loss = self.settings, 0.0
         if self.speller:
-            spellings = self.speller(inputs["bytes"], inputs["first_bytes"], inputs["last_bytes"]).float()
-            spelt = self._hide(inputs["tokens"], self.settings.spelling_dropout, len(spellings))
-            parts.append(functional.embedding(spelt, functional.pad(spellings, (0, 0, 0, 1))))
+            add(self.speller(inputs["bytes"], inputs["first_bytes"], inputs["last_bytes"]), settings.spelling_dropout)
+        if self.affixes:
+            add(self.affixes(inputs["affixes"], settings.byte_dropout), settings.spelling_dropout)
         if self.gate:
             mixed, distance = self.gate(*parts)
-            return mixed, distance[ids[words] != UNKNOWN_WORD].sum()
-        return torch.cat(parts, dim=-1), 0.0
+            parts, spelling_loss = [mixed], distance[ids[words] != UNKNOWN_WORD].sum()
+        if self.pieces:
+            add(self.pieces(inputs["piece_ids"], inputs["pieces"]), settings.unknown_rate)
+        return torch.cat(parts, dim=-1), spelling_loss
 
     def _hide(self, tokens: Tensor, rate: float, blank: int) -> Tensor:
         """Point separators, and in training a share of the tokens, at a blank row."""

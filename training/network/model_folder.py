@@ -1,6 +1,8 @@
 """A trained model on disk: JSON, text and safetensors, so loading runs no stored code."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,12 @@ from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ModelInfo
 from tagbeam.schemas.model_input import Vocabulary
 from tagbeam.schemas.tags import TagSet
-from tagbeam.training.network.model import Tagger, WordVectors
+from tagbeam.training.network.model import Tagger
 from tagbeam.training.network.settings import LATER_SETTINGS, NetworkSettings
+from tagbeam.training.network.word_features import Tables
 
 DESCRIPTION_FILE, WEIGHTS_FILE, VOCABULARY_FILE = "model.json", "weights.safetensors", "vocabulary.txt"
+PIECES_FILE = "pieces.txt"
 
 
 @dataclass
@@ -32,13 +36,15 @@ class TrainedModel:
         place = Location.parse(folder)
         (place / WEIGHTS_FILE).write(safetensors.torch.save(self.tagger.state_dict()))
         (place / VOCABULARY_FILE).write(self.vocabulary.to_text().encode())
+        if self.vocabulary.pieces:
+            (place / PIECES_FILE).write(self.vocabulary.pieces.text.encode())
         (place / DESCRIPTION_FILE).write(json.dumps(description, indent=2).encode())
 
     @torch.no_grad()
     def retagged(self, settings: NetworkSettings, tag_set: TagSet) -> Tagger:
         """A copy to fine-tune. Tags that it knew keep their weights, and new ones start afresh."""
         weights = dict(self.tagger.state_dict())
-        tagger = Tagger(settings, tag_set, _word_vectors({name: value.clone() for name, value in weights.items()}))
+        tagger = Tagger(settings, tag_set, Tables.stored({name: value.clone() for name, value in weights.items()}))
         shared = [name for name in tag_set.names if name in self.info.tag_set.names]
         new, old = (torch.tensor([*map(tags.names.index, shared), -1]) for tags in (tag_set, self.info.tag_set))
         tagger.output.weight[new[:-1]] = weights.pop("output.weight")[old[:-1]]
@@ -54,23 +60,32 @@ class TrainedModel:
     def load(cls, folder: Path) -> "TrainedModel":
         if not (folder / DESCRIPTION_FILE).is_file():
             raise TagbeamError(f"{folder} is not a finished model folder: it has no {DESCRIPTION_FILE}.")
-        try:
+        with _unless_damaged(str(folder)):
             description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-            info = ModelInfo.from_json(description, str(folder))
-            words = (folder / VOCABULARY_FILE).read_bytes().decode()
+            ModelInfo.from_json(description, str(folder))  # a newer format may have other files
             weights = safetensors.torch.load_file(folder / WEIGHTS_FILE)
-            settings = LATER_SETTINGS | description["settings"]
+            words = (folder / VOCABULARY_FILE).read_bytes().decode()
+            pieces = (folder / PIECES_FILE).read_bytes().decode() if "pieces.codes" in weights else ""
+        return cls.of(description, weights, words, pieces, str(folder))
+
+    @classmethod
+    def of(
+        cls, description: dict[str, Any], weights: dict[str, torch.Tensor], words: str, pieces: str, source: str
+    ) -> "TrainedModel":
+        with _unless_damaged(source):
+            info, settings = ModelInfo.from_json(description, source), LATER_SETTINGS | description["settings"]
             network = NetworkSettings(**{entry.name: settings[entry.name] for entry in fields(NetworkSettings)})
-            tagger = Tagger(network, info.tag_set, _word_vectors(weights))
+            tagger = Tagger(network, info.tag_set, Tables.stored(weights))
             if info.skimming:
                 tagger.interest = torch.nn.Linear(weights["interest.weight"].shape[1], 1)
             tagger.load_state_dict(weights)
-        except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
-            raise TagbeamError(f"The model folder {folder} is damaged: {error}") from None
-        return cls(tagger.eval(), info, Vocabulary.from_text(words, info.lookup), settings, description["training"])
+            vocabulary = Vocabulary.from_text(words, info.lookup, pieces, info.affixes)
+            return cls(tagger.eval(), info, vocabulary, settings, description["training"])
 
 
-def _word_vectors(weights: dict[str, torch.Tensor]) -> WordVectors:
-    """A model of bytes alone stores none."""
-    parts = ("codes", "scales", "learned_rows", "learned")
-    return WordVectors(*(weights.get(f"vectors.{part}", torch.zeros(0, 0)) for part in parts))
+@contextmanager
+def _unless_damaged(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+        raise TagbeamError(f"The model {source} is damaged: {error}") from None

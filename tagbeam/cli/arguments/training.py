@@ -11,18 +11,21 @@ from tagbeam.training.fit.settings import PRESETS, Settings
 
 def add_commands(command: AddCommand) -> None:
     train = command("train", "train:train", "train a model from labelled files")
-    train.add_argument("files", nargs="+", metavar="FILE", help="CoNLL-style, CoNLL-U, JSONL or Parquet")
+    train.add_argument("files", nargs="+", metavar="FILE", help="CoNLL, a table, or an annotation tool's export")
     _training(train)
 
     distill = command("distill", "train:distill", "train a fast model on a slow teacher's labels")
-    distill.add_argument("source", metavar="INPUT", help="unlabelled Parquet: a file, a folder or a glob")
+    distill.add_argument("source", metavar="INPUT", help="unlabelled text, as for label")
     distill.add_argument(
         "--teacher", action="append", required=True, metavar="MODEL",
-        help=f"{MODEL}, or a Hugging Face token-classification model; give several for a vote",
+        help=f"{MODEL}, a spaCy pipeline or a Hugging Face model; give several for a vote",
     )  # fmt: skip
     distill.add_argument("--gold", action="append", default=[], metavar="FILE", help="labelled data to mix in")
-    distill.add_argument("--limit", type=int, metavar="ROWS", help="how many rows to use (default: about 2M tokens)")
+    distill.add_argument(
+        "--limit", type=int, metavar="ROWS", help="use the first rows (default: a sample of 2M tokens)"
+    )
     distill.add_argument("--input", choices=("tokens", "texts"), help="what the items of a list column are")
+    distill.add_argument("--lines", action="store_true", help="make each line of a .txt file a row, not each file")
     _training(distill)
 
     export = command("export", "train:export", "write a model folder as one ONNX file")
@@ -40,10 +43,12 @@ def _training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the model folder; running the command again resumes")
     add("--dev", metavar="FILE", help="labelled data that picks the best epoch (default: a tenth of the rest)")
-    add("--vectors", metavar="FILE", help="word vectors in GloVe, word2vec or fastText text format")
+    add("--vectors", metavar="FILE", help="word vectors: a file, a spaCy model or none (default: those of ner)")
+    add("--pieces", metavar="FILE", help="vectors of word pieces: a file, ner or none (default: ner, unless --vectors)")
     add("--preset", choices=list(PRESETS), help="a recipe")
     add("--config", metavar="FILE", help="a TOML file of settings")
-    add("--init", metavar="DIR", help="a model folder to fine-tune")
+    add("--init", metavar="MODEL", help=f"the model to fine-tune: {MODEL}")
+    add("--rename", action="append", metavar="[SOURCE:]OLD=NEW", help="rename labels; * is a wildcard, and O drops")
     add("--overwrite", action="store_true", help="replace the model or unfinished run in --out")
     add_task(parser)
     add_reading(parser)

@@ -19,6 +19,7 @@ from pyroaring import BitMap64
 
 from tagbeam.pipeline.job.starting import begin, stage
 from tagbeam.pipeline.sources.opening import open_inputs
+from tagbeam.pipeline.sources.scanned import Reading
 from tagbeam.pipeline.sources.survey import Survey
 from tagbeam.pipeline.system.storage import Location
 from tagbeam.schemas.model_info import TokenizerSettings
@@ -213,6 +214,6 @@ def test_tables_that_spark_wrote(data, tmp_path, out):
 def test_training_never_sees_deleted_rows(cli, table, out):
     append(table, [1, 2])
     DeltaTable(str(table)).delete("id = 1")
-    sentences = read_sentences(str(table), out, "text", None, None, TokenizerSettings())
+    sentences = read_sentences(str(table), out, Reading(), None, None, TokenizerSettings())
     assert sentences.words.take(sentences.tokens).to_pylist() == ["Maria", "saw", "2"]
     assert "table in the Delta format" in cli("check", table).err

@@ -1,6 +1,6 @@
 import itertools
 import textwrap
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -190,8 +190,7 @@ def test_later_settings_leave_a_stored_runs_digest_alone():
         "TokenizerSettings(split_hyphens=True, split_prefixes=False, split_slashes=True, split_clitics=True, "
         "split_apostrophes=False, split_numbers=False, split_units=True, split_abbreviations=False)"
     )
-    every = {replace(STORED, **{name: not value}).digested() for name, value in asdict(STORED).items()}
-    assert len(every) == len(asdict(STORED))
+    assert TokenizerSettings().digested() == STORED.digested()
 
 
 def test_a_chunk_is_split_alike_with_and_without_the_patterns():

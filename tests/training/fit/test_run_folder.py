@@ -42,7 +42,7 @@ def test_export_replaces_only_an_export(cli, toy_model, toy_files, tmp_path):
 def test_other_vectors_with_the_same_scales_are_noticed(toy_files, tmp_path, other):
     def train(vectors):
         (tmp_path / "vectors.txt").write_text(vectors)
-        tagbeam.train(toy_files[1], tmp_path / "model", vectors=tmp_path / "vectors.txt", epochs=1, **TINY)
+        tagbeam.train(toy_files[1], tmp_path / "model", epochs=1, **TINY | {"vectors": tmp_path / "vectors.txt"})
 
     for _ in range(2):
         train("paris 1 0.5\nlondon 0.5 1\n")
@@ -56,7 +56,8 @@ def test_later_settings_leave_a_stored_runs_digest_alone():
     digested = Settings(**loaded).digested()
     assert [pair for pair in digested.items() if pair[0] in stored] == list(stored.items())
     assert digested.keys() - stored.keys() <= {"average"}
-    assert Settings(neighbours=True).digested().keys() == {setting.name for setting in fields(Settings)}
+    later = Settings(neighbours=True, affixes=1, summary_size=1, vector_bytes=1)
+    assert later.digested().keys() == {setting.name for setting in fields(Settings)}
 
 
 def test_every_setting_is_a_typed_keyword():

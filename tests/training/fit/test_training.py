@@ -109,7 +109,7 @@ def test_warnings_come_before_training(cli, toy_files, tmp_path):
     write_conll(tmp_path / "dev", [[("Peter", "B-PER"), ("at", "O"), ("Acme", "B-ORG")]])
     (tmp_path / "vectors").write_text("der 1 2\ndie 3 4\n")
     options = ("--dev", tmp_path / "dev", "--vectors", tmp_path / "vectors", "--epochs", 2)
-    before = cli("train", toy_files[0], "--out", tmp_path / "m", *options, *FLAGS).err.partition("Epoch 1")[0]
+    before = cli("train", toy_files[0], "--out", tmp_path / "m", *options).err.partition("Epoch 1")[0]
     assert "only the dev data has ORG" in before
     assert "cover 0.0%" in before
     assert description(tmp_path / "m")["training"]["dev"]["recall"] == 50

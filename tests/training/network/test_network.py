@@ -15,6 +15,7 @@ from helpers import REPOSITORY, TINY
 import tagbeam
 from tagbeam.export import crf_graph, graph
 from tagbeam.export.check import check_export
+from tagbeam.export.from_onnx import load_trained
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.pipeline.system.onnx_sessions import cpu_session
 from tagbeam.schemas.lanes import SEPARATOR
@@ -26,19 +27,23 @@ from tagbeam.training.data.reader import Reader
 from tagbeam.training.data.vectors import Vectors
 from tagbeam.training.fit.settings import choose_settings
 from tagbeam.training.network import crf
+from tagbeam.training.network.compression import compressed
+from tagbeam.training.network.layers import LaneLSTM, dropout
 from tagbeam.training.network.lexicon import build_lexicon
 from tagbeam.training.network.losses import LanguageModel
-from tagbeam.training.network.model import LaneLSTM, Tagger, as_tensors, dropout
+from tagbeam.training.network.model import Tagger, as_tensors
 from tagbeam.training.network.model_folder import TrainedModel
+from tagbeam.training.network.word_features import FrozenVectors
 
 WORDS = pa.array([f"w{number}" for number in range(30)])
-SIZES = {name: size for name, size in TINY.items() if name != "mixer_size"}
+SIZES = {name: size for name, size in TINY.items() if name not in ("mixer_size", "vectors")}
 ARCHITECTURES = {
     "default": (None, {}),
     "no-tanh": ("fast", {"tanh_size": 0}),
     "fast": ("fast", {}),
     "only-forbidding": ("fast", {"transition_tags": 0}),
     "rei": ("rei", {}),
+    "pieces": ("fast", {"affixes": 50, "summary_size": 7, "vector_bytes": 5}),
     **{
         f"{kind}-{crf}": ("paper", {"features": kind, "crf": crf})
         for kind in ("word", "byte", "both")
@@ -55,11 +60,13 @@ def random_model(preset=None, changes=None):
     torch.manual_seed(0)
     settings, tag_set = choose_settings(preset, None, SIZES | (changes or {})), TagSet.iobes(("X", "Y"))
     vectors = Vectors.rounded(WORDS[:20], np.random.default_rng(0).normal(size=(20, 12)))
-    vocabulary, word_vectors = build_lexicon(random_sentences([200]), vectors, settings)
-    tagger = Tagger(settings, tag_set, word_vectors)
+    pieces = Vectors.rounded(pa.array(["w", "w1", "##1", "##2"]), np.random.default_rng(1).normal(size=(4, 6)))
+    vocabulary, tables = build_lexicon(random_sentences([200]), vectors, settings, pieces if settings.affixes else None)
+    tagger = Tagger(settings, tag_set, tables)
     for parameter in tagger.parameters():
-        parameter.data += torch.randn_like(parameter) * 0.3
-    return TrainedModel(tagger.eval(), ModelInfo(tag_set, vocabulary.lookup), vocabulary, dataclasses.asdict(settings))
+        parameter.data = (parameter + torch.randn_like(parameter) * 0.3).half().float()
+    info = ModelInfo(tag_set, vocabulary.lookup, affixes=vocabulary.affixes)
+    return TrainedModel(tagger.eval(), info, vocabulary, dataclasses.asdict(settings))
 
 
 def run(model, sentences, width):
@@ -165,6 +172,16 @@ def test_every_architecture_saves_and_exports_for_any_shape(name, tmp_path):
     onnx.checker.check_model(tmp_path / "m.onnx")
     for lengths in ([1], [2], [500], [1, 2, 3] * 99 + [500, 1, 2]):
         assert_same(model, tmp_path / "m.onnx", random_sentences(lengths))
+    torch.testing.assert_close(load_trained(tmp_path / "m.onnx").tagger.state_dict(), model.tagger.state_dict())
+
+
+def test_compressed_vectors_are_near_the_real_ones():
+    values = np.random.default_rng(0).normal(size=(2000, 7)) * np.linspace(0.1, 10, 2000)[:, None]
+    small = compressed(Vectors.rounded(pa.array(map(str, range(2000))), values), most_bytes=4)
+    table = FrozenVectors(*map(torch.from_numpy, (small.codes, small.scales, small.centroids)))
+    errors = np.linalg.norm(table.rows(torch.arange(2000)).numpy() - np.pad(values, ((0, 0), (0, 1))), axis=1)
+    assert small.codes.shape == (2000, 4)
+    assert np.mean(errors / np.linalg.norm(values, axis=1)) < 0.12
 
 
 def test_onnx_equals_pytorch_on_a_real_test_set(data, tmp_path):

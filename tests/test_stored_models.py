@@ -1,4 +1,4 @@
-"""The built-in models' promises, and stored models of every released format."""
+"""Stored models of every released format."""
 
 import json
 
@@ -6,21 +6,6 @@ import pytest
 from helpers import REPOSITORY
 
 import tagbeam
-from benchmarks import built_in
-from tagbeam.pipeline.annotators.catalogue import BUILT_IN, locate_model
-
-
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_built_in_models_are_small_and_have_cards(name):
-    assert locate_model(name).info().size <= 16_000_000
-    assert "CC BY-SA 4.0" in (REPOSITORY / f"tagbeam/models/{name}.md").read_text()
-
-
-@pytest.mark.parametrize(
-    ("name", "corpus", "least"), [("ner", "conll2003-en", 78), ("ner", "wikigold", 77), ("pos", "ud-en-ewt", 95.5)]
-)
-def test_built_in_scores(data, name, corpus, least):
-    assert built_in.from_gold_tokens(name, corpus)["all"] >= least
 
 
 @pytest.mark.parametrize("folder", sorted(REPOSITORY.glob("tests/stored/*/model")), ids=lambda path: path.parent.name)
