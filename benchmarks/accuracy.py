@@ -27,6 +27,7 @@ FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
 LANGUAGES |= {"ud-fi-tdt": "fi"}
 CORPORA = ["conll2000", "fce", *LANGUAGES, "ud-en-ewt", "bc5cdr-chem", "wnut17"]
+WITH_NAMES = ("conll2003-en", "conll2002-es", "conll2002-nl", "germeval2014")
 VARIANTS = {
     f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 3, "features": features, "crf": crf}
     for features in ("word", "byte", "both")
@@ -44,6 +45,7 @@ RUNS = {
     **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
     **{corpus: Run(corpus) for corpus in CORPORA},
     **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
+    **{f"{name}-default-vectors": Run(name, {"vectors": None}) for name in WITH_NAMES},
     "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
     "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
     "paper": Run("conll2003-en", {"preset": "paper", "epochs": 20}),
@@ -53,13 +55,13 @@ RUNS = {
 
 def train(name: str) -> None:
     run = RUNS[name]
-    vectors = vectors_file(LANGUAGES.get(run.corpus, "en"))
+    options = {"vectors": vectors_file(LANGUAGES.get(run.corpus, "en"))} | run.options
     files = {split: corpus_file(run.corpus, split) for split in ("train", "dev")}
     if "teacher" in run.options:  # it sees the training text, and none of the corpus's labels
         source = save_tokens("unlabelled", Reader().read(files["train"]))
-        tagbeam.distill(source, FOLDER / name, vectors=vectors, **run.options)
+        tagbeam.distill(source, FOLDER / name, **options)
     else:
-        tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], vectors=vectors, **run.options)
+        tagbeam.train(files["train"], FOLDER / name, dev=files["dev"], **options)
 
 
 def model_file(run: str) -> Path:
