@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tagbeam.schemas.affixes import POWERS
+from tagbeam.schemas.hashes import POWERS, running_hashes
 from tagbeam.schemas.ragged import Bools, Ints, code_points, first_flags, offsets_of, owners
 
 MOST_PIECES = 6  # a word with more keeps its first and last three
 INNER = "##"  # marks a piece that goes on with a word
 _LONGEST_PIECE, _LONGEST_WORD = 16, 48
-_INNER_HASH, _FILTER_SHIFT = POWERS[-1], np.uint64(64 - 21)
+_INNER_HASH, _FILTER_SHIFT = POWERS[2 * _LONGEST_PIECE + 1], np.uint64(64 - 21)
 
 _STANDS_ALONE = np.zeros(0xA001, bool)  # punctuation and Han characters
 _STANDS_ALONE[np.r_[33:48, 58:65, 91:97, 123:127, 0x3400:0xA000]] = True
@@ -34,14 +34,16 @@ def _characters(words: pa.Array) -> tuple[NDArray[np.uint32], Ints]:
 class Pieces:
     text: str  # a piece a line; its id is its line's number, from 1
 
+    def listed(self) -> pa.Array:
+        return pc.split_pattern(pa.array([self.text]), "\n").flatten()[:-1]
+
     @cached_property
     def _index(self) -> tuple[NDArray[np.uint64], Ints, Bools]:
         """The pieces' hashes in order, their ids, and a table that rules out most other hashes at a glance."""
-        pieces = pc.split_pattern(pa.array([self.text]), "\n").flatten()[:-1]
+        pieces = self.listed()
         inner = pc.starts_with(pieces, INNER)
         codes, offsets = _characters(pc.if_else(inner, pc.utf8_slice_codeunits(pieces, len(INNER)), pieces))
-        places = np.arange(len(codes)) - np.repeat(offsets[:-1], np.diff(offsets))
-        totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(codes * POWERS.take(places, mode="clip"))])
+        totals = running_hashes(codes, np.diff(offsets))
         hashes = np.diff(totals[offsets]) + _INNER_HASH * inner.to_numpy(zero_copy_only=False)
         possible, order = np.zeros(1 << (64 - int(_FILTER_SHIFT)), bool), np.argsort(hashes)
         possible[hashes >> _FILTER_SHIFT] = True
@@ -79,7 +81,7 @@ class Pieces:
         found, most, lengths = np.zeros(len(codes), np.int32), ends - places, np.arange(1, _LONGEST_PIECE + 1)
         while len(places):
             width = min(_LONGEST_PIECE, most.max())
-            hashes = np.cumsum(windows[places, :width] * POWERS[:width], axis=1)
+            hashes = np.cumsum(windows[places, :width] * POWERS[1 : width + 1], axis=1)
             hashes += (_INNER_HASH * ~opens[places])[:, None]
             fitting = possible.take((hashes >> _FILTER_SHIFT).view(np.int64)) & (lengths[:width] <= most[:, None])
             fitting[:, 0] = True

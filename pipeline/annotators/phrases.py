@@ -10,20 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from tagbeam.pipeline.annotators.passage import Words, rows_of, texts_of
 from tagbeam.pipeline.annotators.stand_ins import ACCENT, INVISIBLE, Bytes, among, stand_ins, starts_character
-from tagbeam.schemas.ragged import Bools, Ints, first_flags, offsets_of, ranges, string_bytes
+from tagbeam.schemas.hashes import BASE, POWERS, Hashes, running_hashes
+from tagbeam.schemas.ragged import Bools, Ints, first_flags, offsets_of, string_bytes
 
-Hashes = NDArray[np.uint64]
 Fold = Callable[[pa.Array], pa.Array]  # makes alike the spellings that should match each other
 _Matches = tuple[Ints, Ints, Ints]
 
 MAX_PHRASE_CHARACTERS = 300
 
-_BASE, _ROW_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-_POWERS = np.append(np.uint64(1), np.full(16 * MAX_PHRASE_CHARACTERS, _BASE).cumprod())
+_ROW_FACTOR = np.uint64(0xD6E8FEB86659FD93)
 _WORD = f"0-9A-Za-z{ACCENT}"
 _NO_MATCHES: _Matches = (np.zeros(0, np.int64),) * 3
 _BLOCK = 20_000  # phrases that are hashed at once
@@ -69,9 +67,7 @@ class _Spellings:
         return np.diff(self.offsets)
 
     def sums(self) -> Hashes:
-        """The hash of the bytes from a text's start `a` to any `b` in it is `sums[b] - sums[a]`."""
-        places = ranges(np.ones(len(self.lengths), np.int64), self.lengths)
-        return np.append(np.uint64(0), (_POWERS.take(places, mode="clip") * (self.data + np.uint64(1))).cumsum())
+        return running_hashes(self.data + np.uint64(1), self.lengths)
 
 
 class _Sieve:
@@ -161,7 +157,7 @@ class Phrases:
             first, last, hashes, word = first[alive], last[alive] + 1, hashes[alive], word[alive]
             has_gap = words.ends[last - 1] < words.starts[last]
             spaced = has_gap & known.ends_word[word] & known.starts_word[tokens[last]]
-            powers = powers[alive] * known.powers[word] * np.where(spaced, _BASE, np.uint64(1))
+            powers = powers[alive] * known.powers[word] * np.where(spaced, BASE, np.uint64(1))
             hashes += powers * spaced * np.uint64(ord(" ") + 1)
 
     def _look_up(self, hashes: Hashes, words: Words, first_tokens: Ints) -> tuple[Ints, Ints]:
@@ -191,7 +187,7 @@ class _KnownWords:
         sums, starts, ends = spellings.sums(), spellings.offsets[:-1], spellings.offsets[1:]
         self.lengths = spellings.lengths
         self.hashes, self.undotted = sums[ends] - sums[starts], sums[ends - 1] - sums[starts]
-        self.powers = _POWERS.take(self.lengths, mode="clip")
+        self.powers = POWERS.take(self.lengths, mode="clip")
         self.dotted = (np.append(spellings.data, 0)[ends - 1] == ord(".")) & (self.lengths > 1)
         in_word = np.append(spellings.in_word, False)
         self.starts_word, self.ends_word = (in_word[at] & (self.lengths > 0) for at in (starts, ends - 1))

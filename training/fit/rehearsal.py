@@ -19,7 +19,7 @@ class Rehearsal:
     def __init__(self, vocabulary: Vocabulary, examples: Examples, old_labels: Bools) -> None:
         self._old_labels = old_labels
         # Any word of the vocabulary is likely to be a name. Pieces come commonest first, so they give plain words.
-        pieces = vocabulary.pieces.text.split("\n") if vocabulary.pieces else []
+        pieces = vocabulary.pieces.listed().to_pylist() if vocabulary.pieces else []
         common = [piece for piece in pieces if len(piece) > 1 and not piece.startswith(INNER)]
         known = vocabulary.words if len(vocabulary.words) else examples.sentences.words  # a model of bytes has none
         self._words = pa.concat_arrays([known, pa.array(common, pa.string())])

@@ -1,6 +1,7 @@
 """After training: how much the mentions of a name in one document should sway each other."""
 
 from dataclasses import replace
+from functools import cache
 
 from tagbeam.schemas.row_context import RowContext
 from tagbeam.training.fit.dev_set import DevSet
@@ -12,10 +13,12 @@ _LEAST_GAIN = 3  # in spans, for the first change; fewer may be chance
 
 def fit_row_context(tagger: Tagger, dev: DevSet, inherited: RowContext | None) -> RowContext | None:
     """Each change must gain on dev, so with no documents there it stays as it was."""
-    gold, prediction = dev.gold, dev.predict(tagger)
+    gold = dev.gold
     if gold.tag_set.task != "spans":
         return None
+    prediction = dev.predict(tagger)
 
+    @cache
     def score(context: RowContext | None) -> float:
         if context is None:
             return dev.score_tags(prediction.tags).headline

@@ -50,7 +50,7 @@ def frozen_vectors(model: TrainedModel) -> tuple[Vectors | None, Vectors | None]
         parts = words.take(rows - 1), table.codes.numpy()[rows], table.scales.numpy()[rows]
         return Vectors(*parts) if table.centroids is None else CompressedVectors(*parts, table.centroids.numpy())
 
-    pieces = pa.array(model.vocabulary.pieces.text.split("\n") if model.vocabulary.pieces else [])
+    pieces = model.vocabulary.pieces.listed() if model.vocabulary.pieces else pa.array([])
     return taken(model.tagger.vectors, model.vocabulary.words), taken(model.tagger.pieces, pieces)
 
 
