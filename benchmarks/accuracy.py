@@ -48,7 +48,9 @@ RUNS = {
     **{f"{name}-default-vectors": Run(name, {"vectors": None}) for name in WITH_NAMES},
     "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
     "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
-    "paper": Run("conll2003-en", {"preset": "paper", "epochs": 20}),
+    "paper": Run("conll2003-en", {"preset": "paper"}),
+    **{f"rei-{corpus}": Run(corpus, {"preset": "rei"}) for corpus in ("fce", "conll2003-en", "conll2000")},
+    "rei-fce-no-lm": Run("fce", {"preset": "rei", "lm_weight": 0.0}),
     **{name: Run("conll2003-en", options) for name, options in VARIANTS.items()},
 }
 
@@ -114,12 +116,12 @@ def report() -> None:
     print(table([head, *([name, *result.row()] for name, result in results.items())]))
     if "paper" in results:
         print(
-            "paper, dev F1 at epochs 5 and 20:",
-            [round(results["paper"].history.epochs[e].dev_score, 2) for e in (4, 19)],
+            "paper, dev F1 at epochs 5, 20 and 50:",
+            [round(results["paper"].history.epochs[e].dev_score, 2) for e in (4, 19, 49)],
         )
 
     IMAGES.mkdir(parents=True, exist_ok=True)
-    for image, names in {"variants": VARIANTS, "fce": ["fce", "fce-no-lm"]}.items():
+    for image, names in {"variants": VARIANTS, "fce": ["rei-fce", "rei-fce-no-lm"]}.items():
         if all(name in results for name in names):
             plot_histories({name: results[name].history for name in names}, IMAGES / f"{image}.png")
     shown = ("conll2003-en-1", "conll2000", "conll2002-es", "conll2002-nl", "germeval2014", "ud-fi-tdt")

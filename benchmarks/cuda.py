@@ -1,7 +1,7 @@
 """The GPU path: python -m benchmarks.cuda [--bert MODEL]
 
 With a GPU it times the whole command beside BERT. Without one it times the host's part alone, which bounds any GPU.
-The text is repeated, which is fair because the GPU path remembers nothing between batches.
+For a GPU the text is repeated, which spares the host its new words: about a tenth of its work on a large corpus.
 """
 
 import argparse
@@ -79,9 +79,11 @@ def main(bert_model: str) -> None:
             report("bert-base-NER in bfloat16, Wikipedia", bert, save("bert", {"text": some}), count_tokens(some))
         return
     print("There is no GPU, or no GPU runtime, so only the host is timed.")
+    texts = {"Wikipedia": pa.concat_arrays([wikipedia(), wikipedia("en-wikipedia-2014")]), "novels": novels()}
     for name, text in texts.items():
+        source, tokens = copies(text, 1)
         for cores in sorted({1, usable_cores()}):
-            report(f"Host alone, {name}, {cores} cores", host, *copies(text, 4 * cores), cores)
+            report(f"Host alone, {name}, {cores} cores", host, source, tokens, cores)
 
 
 if __name__ == "__main__":

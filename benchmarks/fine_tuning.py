@@ -20,13 +20,13 @@ from tagbeam.training.data.renaming import Renaming
 WORK = Path("build/fine-tuning")
 
 
-def sample_file(name: str, count: int) -> Path:
-    """Sentences drawn at random from the corpus's training set."""
-    corpus = Reader().corpus(corpus_file(name, "train"), TokenizerSettings())
+def sample_file(name: str, count: int, split: str = "train") -> Path:
+    """Sentences drawn at random from the corpus."""
+    corpus = Reader().corpus(corpus_file(name, split), TokenizerSettings())
     corpus = corpus.take(np.sort(np.random.default_rng(0).permutation(len(corpus))[:count]))
     lines = [f"{word}\t{tag}\n" for word, tag in zip(corpus.tokens.to_pylist(), corpus.tags.to_pylist(), strict=True)]
     WORK.mkdir(parents=True, exist_ok=True)
-    path = WORK / f"{name}-{count}.tsv"
+    path = WORK / f"{name}-{split}-{count}.tsv"
     path.write_text("\n".join("".join(part) for part in np.split(lines, corpus.offsets[1:-1])), encoding="utf-8")
     return path
 

@@ -1,8 +1,10 @@
 """The part of the network that looks at one word: its vectors, its spelling and the layers over them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
 
 import numpy as np
+from onnx.helper import np_dtype_to_tensor_dtype
 
 from tagbeam.export.builder import FLOAT, INT32, Builder
 from tagbeam.export.lstm_graph import LaneLSTM, table
@@ -10,7 +12,7 @@ from tagbeam.schemas.affixes import AFFIX_COUNT
 from tagbeam.schemas.pieces import MOST_PIECES
 from tagbeam.schemas.ragged import Floats
 
-_NARROW_TYPES = {"affixes.rows": np.uint16, "affixes.learned": np.float16}
+_NARROW_TYPES = {"int32": np.uint16, "float32": np.float16}
 
 
 class WordNetwork:
@@ -32,9 +34,13 @@ class WordNetwork:
         if "pieces.codes" in weights:
             parts.append(self._pieces())
         words = op("Concat", *parts, axis=1)
-        if "mixer.weight" in weights:
-            words = op("Concat", words, op("Relu", self._linear("mixer", words)), axis=1)
-        return self._linear("summary", words) if "summary.weight" in weights else words
+        if "mixer.weight" not in weights:
+            return self._linear("summary", words) if "summary.weight" in weights else words
+        mixed = op("Relu", self._linear("mixer", words))
+        if "summary.weight" not in weights:
+            return op("Concat", words, mixed, axis=1)
+        of_words, of_mixed = np.split(weights["summary.weight"], [-len(weights["mixer.bias"])], axis=1)
+        return op("Gemm", mixed, of_mixed, op("Gemm", words, of_words, weights["summary.bias"], transB=1), transB=1)
 
     def interest(self, features: str) -> list[str]:
         """A table of one column, if the model skims."""
@@ -55,9 +61,13 @@ class WordNetwork:
         return op("Add", spellings, op("Mul", share, op("Sub", vectors, spellings)))
 
     def _rows(self, name: str, ids: str) -> str:
-        """Rows of a large table. It keeps its name in the file, from which training can take it back."""
-        stored = np.asarray(self.weights[name], _NARROW_TYPES.get(name))
-        return self.graph.op("Gather", self.graph.constant(stored, name), ids)
+        """Rows of a large table, in half the room if that loses nothing, and under the name that training knows."""
+        values = self.weights[name]
+        narrow = values.astype(_NARROW_TYPES.get(values.dtype.name, values.dtype), copy=False)
+        if not np.array_equal(narrow, values):
+            narrow = values
+        rows = self.graph.op("Gather", self.graph.constant(narrow, name), ids)
+        return self.graph.op("Cast", rows, to=np_dtype_to_tensor_dtype(values.dtype)) if narrow is not values else rows
 
     def _frozen(self, name: str, ids: str) -> str:
         op, codes = self.graph.op, self._rows(f"{name}.codes", ids)
@@ -76,21 +86,18 @@ class WordNetwork:
         op = self.graph.op
         is_piece = op("Min", op("Cast", op("Unsqueeze", "piece_ids", [1]), to=FLOAT), np.float32(1))
         total, count = (
-            self._summed(op("Gather", rows, "pieces"), MOST_PIECES)
+            self._summed("pieces", MOST_PIECES, partial(op, "Gather", rows))
             for rows in (self._frozen("pieces", "piece_ids"), is_piece)
         )
         return op("Div", total, op("Sqrt", op("Max", count, np.float32(1))))
 
     def _affixes(self) -> str:
-        op = self.graph.op
-        rows = op("Cast", self._rows("affixes.rows", "affixes"), to=INT32)
-        return self._summed(op("Cast", self._rows("affixes.learned", rows), to=FLOAT), AFFIX_COUNT)
+        return self._summed(self._rows("affixes.rows", "affixes"), AFFIX_COUNT, partial(self._rows, "affixes.learned"))
 
-    def _summed(self, values: str, count: int) -> str:
+    def _summed(self, indices: str, count: int, rows_of: Callable[[str], str]) -> str:
         """Over the first axis, in one order. That of ReduceSum may depend on how many words there are."""
-        return self.graph.op(
-            "Squeeze", self.graph.op("Sum", *self.graph.ops("Split", count, values, num_outputs=count)), [0]
-        )
+        op = self.graph.op
+        return reduce(partial(op, "Add"), (rows_of(op("Gather", indices, at)) for at in range(count)))
 
     def _spellings(self, stepwise: bool) -> str:
         op, lstm = self.graph.op, self.lstm("speller.lstm")

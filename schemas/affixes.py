@@ -6,13 +6,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tagbeam.schemas.hashes import POWERS, running_hashes
-from tagbeam.schemas.ragged import code_points, first_flags, offsets_of
+from tagbeam.schemas.ragged import Bools, code_points, first_flags, offsets_of
 
 SLOT_BITS = 20
 AFFIX_COUNT = 9
 _PREFIXES, _SUFFIXES = np.array([2, 4, 6]), np.array([2, 3, 4])
 _LONGEST = 32  # characters; a longer word loses its middle
 _KINDS = np.arange(1, AFFIX_COUNT + 1, dtype=np.uint64)[:, None] * POWERS[_LONGEST + 1]
+
+
+def are_telling(words: pa.Array) -> Bools:
+    """`[AFFIX_COUNT, words]`. A prefix or suffix that is the whole word says nothing that the word does not."""
+    return np.array([0, 0, *_PREFIXES, *_SUFFIXES, 0])[:, None] < pc.utf8_length(words).to_numpy()
 
 
 def affix_slots(words: pa.Array) -> NDArray[np.int32]:

@@ -1,11 +1,11 @@
 """What a stored model says about itself, in its folder and in its ONNX file."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.excerpts import Skimming
-from tagbeam.schemas.model_input import Lookup
+from tagbeam.schemas.model_input import Lookup, Vocabulary
 from tagbeam.schemas.row_context import RowContext
 from tagbeam.schemas.tags import TagSet
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings as TokenizerSettings
@@ -33,7 +33,12 @@ class ModelInfo:
     tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
     skimming: Skimming | None = None
     context: RowContext | None = None
-    affixes: bool = False  # as in `Vocabulary`
+    affixes: bool = False  # these two as in `Vocabulary`
+    compounds: bool = False
+
+    def vocabulary(self, words: str, pieces: str) -> Vocabulary:
+        """From their stored texts."""
+        return replace(Vocabulary.from_text(words, self.lookup, pieces), affixes=self.affixes, compounds=self.compounds)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,6 +51,7 @@ class ModelInfo:
             "skimming": self.skimming and asdict(self.skimming),
             "context": self.context and asdict(self.context),
             "affixes": self.affixes,
+            "compounds": self.compounds,
         }
 
     @classmethod
@@ -59,4 +65,5 @@ class ModelInfo:
         skimming = Skimming(**stored["skimming"]) if stored.get("skimming") else None
         context = RowContext(vote["weight"], tuple(vote["parts"])) if (vote := stored.get("context")) else None
         tokenizer = TokenizerSettings.from_json(stored["tokenizer"])
-        return cls(tag_set, stored["lookup"], tokenizer, skimming, context, stored.get("affixes", False))
+        switches = (stored.get(name, False) for name in ("affixes", "compounds"))
+        return cls(tag_set, stored["lookup"], tokenizer, skimming, context, *switches)

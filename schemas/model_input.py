@@ -1,6 +1,7 @@
 """How words become the network's input, in training and in labelling alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tagbeam.schemas.affixes import affix_slots
+from tagbeam.schemas.compounds import Compounds, may_have_compounds, spelt_and_meant
 from tagbeam.schemas.lanes import Lanes
 from tagbeam.schemas.pieces import Pieces
 from tagbeam.schemas.ragged import Ints, distinct, offsets_of, ranges, string_bytes
@@ -45,11 +47,12 @@ class Vocabulary:
     lookup: Lookup
     pieces: Pieces | None = None
     affixes: bool = False  # whether a word is spelt by its affixes, and not by its bytes
+    compounds: bool = False  # whether a Chinese or Japanese character takes the vector of the word that it lies in
 
     @classmethod
-    def from_text(cls, text: str, lookup: Lookup, pieces: str = "", affixes: bool = False) -> "Vocabulary":
+    def from_text(cls, text: str, lookup: Lookup, pieces: str = "") -> "Vocabulary":
         words = pc.split_pattern(pa.array([text]), "\n").flatten()[:-1]
-        return cls(words, lookup, Pieces(pieces) if pieces else None, affixes)
+        return cls(words, lookup, Pieces(pieces) if pieces else None)
 
     def to_text(self) -> str:
         return "".join(word + "\n" for word in self.words.to_pylist())
@@ -64,6 +67,22 @@ class Vocabulary:
             missing = np.flatnonzero(ids == UNKNOWN_WORD)
             ids[missing] = self._exact_ids(pc.utf8_lower(words.take(missing)))
         return ids
+
+    def in_compounds(self, sentences: "Sentences") -> "Sentences":
+        """The same tokens, as the network is to see them. Doing it again changes nothing."""
+        if not (self.compounds and may_have_compounds(sentences.words) and len(self._compounds.words)):
+            return sentences
+        words, tokens = self._compounds.marked(sentences.words, sentences.tokens, sentences.offsets)
+        return replace(sentences, words=words, tokens=tokens)
+
+    def spelt_and_meant(self, words: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """Both normalised: what describes each word's spelling, and what its vector is looked up by."""
+        words = normalise(words)
+        return spelt_and_meant(words) if self.compounds else (words, words)
+
+    @cached_property
+    def _compounds(self) -> Compounds:
+        return Compounds.among(self.words)
 
     def _exact_ids(self, words: pa.Array) -> NDArray[np.int32]:
         if len(self.words) == 0 or len(words) == 0:
@@ -124,17 +143,26 @@ def spell(words: pa.Array) -> tuple[Ints, Ints]:
     return symbols, lengths + 2
 
 
-def word_input(words: pa.Array, vocabulary: Vocabulary, width: int) -> Inputs:
-    """The inputs that describe words."""
-    words = normalise(words)
-    inputs = {"word_ids": vocabulary.ids(words)}
+def word_numbers(vocabulary: Vocabulary, words: pa.Array) -> list[Ints]:
+    """Tables with a row for each word: its id, then its pieces' ids and its affixes if the model has those."""
+    spelt, meant = vocabulary.spelt_and_meant(words)
+    tables: list[Ints] = [vocabulary.ids(meant)[:, None]]
+    tables += [vocabulary.pieces.ids(spelt).T] if vocabulary.pieces else []
+    return [*tables, affix_slots(spelt).T] if vocabulary.affixes else tables
+
+
+def word_input(words: pa.Array, vocabulary: Vocabulary, width: int, numbers: list[Ints] | None = None) -> Inputs:
+    """The inputs that describe words. A caller may have their `word_numbers` already."""
+    word_ids, *others = (
+        np.ascontiguousarray(table.T, np.int32) for table in numbers or word_numbers(vocabulary, words)
+    )
+    inputs = {"word_ids": word_ids[0]}
     if vocabulary.pieces:
-        ids = vocabulary.pieces.ids(words)
-        used, places = distinct(ids.ravel(), int(ids.max()) + 1)
-        inputs |= {"piece_ids": used.astype(np.int32), "pieces": places.astype(np.int32).reshape(ids.shape)}
+        used, places = distinct(others[0].ravel(), int(others[0].max()) + 1)
+        inputs |= {"piece_ids": used.astype(np.int32), "pieces": places.astype(np.int32).reshape(others[0].shape)}
     if vocabulary.affixes:
-        return inputs | {"affixes": affix_slots(words)}
-    symbols, lengths = spell(words)
+        return inputs | {"affixes": others[-1]}
+    symbols, lengths = spell(vocabulary.spelt_and_meant(words)[0])
     lanes = Lanes.pack(lengths, width)
     first_bytes, last_bytes = (cells.astype(np.int32) for cells in lanes.end_cells(lengths))
     return inputs | {"bytes": lanes.grid(symbols), "first_bytes": first_bytes, "last_bytes": last_bytes}
@@ -142,5 +170,5 @@ def word_input(words: pa.Array, vocabulary: Vocabulary, width: int) -> Inputs:
 
 def model_input(sentences: Sentences, vocabulary: Vocabulary, width: int) -> tuple[Inputs, Lanes]:
     """The graph's inputs by name, in about `width` lanes, and where each token lies in them."""
-    lanes = Lanes.pack(sentences.lengths, width)
+    sentences, lanes = vocabulary.in_compounds(sentences), Lanes.pack(sentences.lengths, width)
     return word_input(sentences.words, vocabulary, width) | {"tokens": lanes.grid(sentences.tokens)}, lanes

@@ -28,6 +28,9 @@ class RowContext:
         # A token that was skimmed over has a marginal of 0.
         doubted = np.flatnonzero((prediction.marginals < 1 - _LEAST_DOUBT) & (prediction.tags == 0))
         doubted = doubted[prediction.marginals[doubted] > 0]
+        edges = np.concatenate([spans.starts, doubted, spans.ends[spans.ends - spans.starts > 1] - 1])
+        if np.bincount(sentences.tokens[edges]).max() == 1:  # no two mentions share a word, as in most short texts
+            return spans, scores
         starts, ends = np.append(spans.starts, doubted), np.append(spans.ends, doubted + 1)
         labels = np.append(spans.labels, np.full(len(doubted), -1, np.int32))
         scores = np.append(scores, prediction.marginals[doubted])

@@ -23,11 +23,12 @@ from tagbeam.schemas.model_info import (
     WORDS_ALONE,
     ModelInfo,
 )
-from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input, word_input
+from tagbeam.schemas.model_input import Sentences, Vocabulary, model_input, word_input, word_numbers
 from tagbeam.schemas.ragged import Floats, Ints
 from tagbeam.schemas.tags import Prediction
 
 REMEMBERED_BYTES = 256 << 20  # of each model's word tables
+_REMEMBERED_NUMBERS = 500_000  # words, in each process that feeds a GPU
 _SHORT_SENTENCE = 63
 _BYTE_LANES = 384
 
@@ -147,6 +148,8 @@ class CardCalls(Calls):
 
     def __init__(self, session: CardSession, vocabulary: Vocabulary, info: ModelInfo) -> None:
         self._session, self._vocabulary, self._skimming = session, vocabulary, info.skimming
+        describe = partial(word_numbers, vocabulary)
+        self._words = WordTables(describe, _REMEMBERED_NUMBERS * sum(row.nbytes for row in describe(pa.array([""]))))
         self._token_bytes = 6000 + 100 * len(info.tag_set.names)  # with cuDNN's workspace and the arena's gaps
 
     @property
@@ -158,7 +161,8 @@ class CardCalls(Calls):
         return max(1, self.most_tokens // 8)  # a word's bytes take about as much memory as eight tokens
 
     def _run(self, sentences: Sentences) -> Prediction:
-        words = word_input(sentences.words, self._vocabulary, self.LANES)
+        tables, rows = self._words.find(sentences.words)
+        words = word_input(sentences.words, self._vocabulary, self.LANES, [table.take(rows, 0) for table in tables])
 
         def read(some: Sentences) -> Prediction:
             lanes = Lanes.pack(some.lengths, self.LANES)

@@ -16,7 +16,7 @@ from tagbeam.pipeline.system.cards import CardSession
 from tagbeam.pipeline.system.onnx_sessions import Device, cpu_session, cuda_failure, resolve_device
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import INFO_KEY, PIECES_KEY, VOCABULARY_KEY, ModelInfo
-from tagbeam.schemas.model_input import Sentences, Vocabulary
+from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Floats
 from tagbeam.schemas.tags import Prediction, Spans
 
@@ -53,9 +53,7 @@ class OnnxModel(TaggingAnnotator):
             metadata = session.get_modelmeta().custom_metadata_map
             stored = json.loads(metadata[INFO_KEY])
             info = ModelInfo.from_json(stored, source)
-            vocabulary = Vocabulary.from_text(
-                metadata[VOCABULARY_KEY], info.lookup, metadata.get(PIECES_KEY, ""), info.affixes
-            )
+            vocabulary = info.vocabulary(metadata[VOCABULARY_KEY], metadata.get(PIECES_KEY, ""))
         except TagbeamError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -65,6 +63,7 @@ class OnnxModel(TaggingAnnotator):
             raise TagbeamError(f"{source} is not a model made by `tagbeam export`: {reason}") from None
         self.tag_set, self.tokenizer, self.context = info.tag_set, info.tokenizer, info.context
         kind = CardCalls if device == "cuda" else FirstFormatCpuCalls if stored["format"] == 1 else CpuCalls
+        self._vocabulary = vocabulary
         self.calls: Calls = kind(session, vocabulary, info)
         if device == "cuda":
             try:  # cuDNN loads at the first call
@@ -81,10 +80,10 @@ class OnnxModel(TaggingAnnotator):
         return self.calls.batch_tokens
 
     def predict(self, sentences: Sentences) -> Prediction:
-        return self.calls.predict(sentences)
+        return self.calls.predict(self._vocabulary.in_compounds(sentences))
 
     def predict_unskimmed(self, sentences: Sentences) -> Prediction:
-        return self.calls.unskimmed().predict(sentences)
+        return self.calls.unskimmed().predict(self._vocabulary.in_compounds(sentences))
 
     def spans_of(self, sentences: Sentences, prediction: Prediction) -> tuple[Spans, Floats]:
         if self.context:

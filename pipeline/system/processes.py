@@ -1,7 +1,7 @@
 """Worker processes for work that holds the GIL.
 
 A worker is a new interpreter on two pipes. So it opens no socket, never imports the user's script, and ends when its
-parent does. It keeps no state and writes no file: when one dies, only the call that it was serving fails.
+parent does. It holds no work between calls and writes no file: when one dies, only the call that it was serving fails.
 """
 
 import os
@@ -109,16 +109,20 @@ def _end(process: "subprocess.Popen[bytes]", parent: int) -> None:
 class Processes:
     """As many workers as there have been calls at one time."""
 
-    def __init__(self) -> None:
+    def __init__(self, shared: object = None) -> None:
+        """Each worker gets its copy of `shared` once, and finds it with `shared_here`."""
+        self._shared = shared
         self._idle: dict[int, list[_Worker]] = {}  # by process, since a fork must not share its parent's pipes
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         idle = self._idle.setdefault(os.getpid(), [])
         try:
-            worker = idle.pop()
+            worker, is_new = idle.pop(), False
         except IndexError:
-            worker = _Worker()
+            worker, is_new = _Worker(), True
         try:
+            if is_new:
+                worker.channel.call(_keep, self._shared)
             result = worker.channel.call(function, *arguments)
         except _Closed:
             status = worker.process.wait()
@@ -129,6 +133,16 @@ class Processes:
 
 
 _parent: _Channel | None = None
+_shared: object = None
+
+
+def _keep(shared: object) -> None:
+    global _shared
+    _shared = shared
+
+
+def shared_here() -> Any:
+    return _shared
 
 
 def in_parent(function: Callable[..., R], *arguments: Any) -> R:

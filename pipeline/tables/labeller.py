@@ -1,7 +1,7 @@
 """The one labeller: columns of text or tokens in, columns of spans out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tagbeam.pipeline.annotators.marker import Marker
 from tagbeam.pipeline.annotators.marks import Marks
-from tagbeam.pipeline.system.processes import Processes
+from tagbeam.pipeline.system.processes import Processes, shared_here
 from tagbeam.pipeline.tables.options import TableOptions
 from tagbeam.pipeline.tables.span_columns import SpanColumns
 from tagbeam.pipeline.tables.text_rows import TextRows
@@ -46,7 +46,7 @@ class Labeller:
     markers: Mapping[str, Marker]  # by the name of the output column
     kinds: Mapping[str, InputKind]  # of the columns to label
     options: TableOptions
-    processes: Processes | None = None  # where large batches go
+    processes: Processes | None = None  # where large batches go; they share the markers
 
     def __post_init__(self) -> None:
         tokenizers = {marker.tokenizer for marker in self.markers.values()}
@@ -83,7 +83,7 @@ class Labeller:
         """Label arrays made by `text_column.as_binary`, one for each of `kinds`."""
         if self.processes and sum(rows.nbytes for rows in columns) > _LEAST_BYTES_FOR_A_PROCESS:
             # A slice would be pickled with all that it was cut from.
-            return self.processes.call(replace(self, processes=None).label, [pa.concat_arrays([c]) for c in columns])
+            return self.processes.call(_label_here, self.kinds, self.options, [pa.concat_arrays([c]) for c in columns])
         texts = self._texts(columns)
         if self.options.redact:
             parts = [self._describe(rows, placed) for rows, placed in self._redaction.apply(texts)]
@@ -159,3 +159,7 @@ class Labeller:
     def _wanted(self, marker: Marker, labels: Ints) -> Bools:
         wanted = self.options.wanted
         return np.isin(marker.labels, wanted)[labels] if wanted else np.ones(len(labels), bool)
+
+
+def _label_here(kinds: Mapping[str, InputKind], options: TableOptions, columns: Sequence[pa.Array]) -> Labelled:
+    return Labeller(shared_here(), kinds, options).label(columns)

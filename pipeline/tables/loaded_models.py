@@ -43,7 +43,7 @@ class LoadedModels:
     rule_files: tuple[ModelFile, ...]
     markers: Mapping[str, Marker]
     pool: Pool = field(repr=False)
-    _processes: Processes = field(default_factory=Processes, repr=False)
+    _processes: Processes = field(repr=False)
 
     @classmethod
     def load(
@@ -66,7 +66,8 @@ class LoadedModels:
             markers, rule_files = _with_rules(markers, rules), list(map(ModelFile, rule_sources, rules.digests))
         if not all(marker.model or marker.rules for marker in markers.values()):
             raise TagbeamError(f"The model {catalogue.RULES_ALONE!r} is your own rules alone, and needs --rules FILE.")
-        return cls(options, found, tuple(rule_files), markers, Pool(options.workers or usable_cores()))
+        pool = Pool(options.workers or usable_cores())
+        return cls(options, found, tuple(rule_files), markers, pool, Processes(markers))
 
     @property
     def models(self) -> dict[str, OnnxModel]:

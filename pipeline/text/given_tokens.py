@@ -24,7 +24,7 @@ from tagbeam.schemas.ragged import (
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
 
-def _unspaced_joints(tokens: pa.Array) -> Bools:
+def unspaced_joints(tokens: pa.Array) -> Bools:
     """Whether each token touches the one before, because one of the two is in a script without spaces."""
     if string_bytes(tokens)[0].max(initial=0) < 0xE0:
         return np.zeros(len(tokens), bool)
@@ -73,7 +73,7 @@ class GivenTokens:
         """Runs of tokens as they would be written, and their offsets in tokens within their rows."""
         texts = self.sentences.words.take(self.sentences.tokens[ranges(starts, ends - starts)])
         if len(texts) > len(starts):
-            texts, _ = written(texts, offsets_of(ends - starts), _unspaced_joints(texts) & self.settings.split_unspaced)
+            texts, _ = written(texts, offsets_of(ends - starts), unspaced_joints(texts) & self.settings.split_unspaced)
         row_starts = repeated(self.row_offsets[:-1], per_row)
         return texts, starts - row_starts, ends - row_starts
 

@@ -16,19 +16,19 @@ FEW_BYTES = 1000
 _OPEN, _CLOSE = "\udcfe", "\udcff"  # as bytes, two that UTF-8 never holds
 
 
-def _are_few(texts: pa.Array) -> bool:
+def are_few(texts: pa.Array) -> bool:
     return bool(texts.get_total_buffer_size() <= FEW_BYTES)
 
 
 def matching_rows(texts: pa.Array, pattern: str) -> Ints:
-    if _are_few(texts):
+    if are_few(texts):
         return np.flatnonzero([bool(re.search(pattern, text, re.ASCII)) for text in texts.to_pylist()])
     return np.flatnonzero(pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False))
 
 
 def rewritten(texts: pa.Array, pattern: str, replacement: str) -> NDArray[np.uint8]:
     """The texts' bytes, end to end, after the replacement."""
-    if _are_few(texts):
+    if are_few(texts):
         compiled, template = re.compile(pattern, re.ASCII), replacement.replace(r"\0", r"\g<0>")
         joined = "".join(compiled.sub(template, text) for text in texts.to_pylist())
         return np.frombuffer(joined.encode(errors="surrogateescape"), np.uint8)

@@ -35,7 +35,7 @@ from tagbeam.pipeline.text.english import (
     UNITS,
 )
 from tagbeam.pipeline.text.languages import listed
-from tagbeam.pipeline.text.matching import among_all, between_marks, rewritten
+from tagbeam.pipeline.text.matching import among_all, are_few, between_marks, rewritten
 from tagbeam.schemas.ragged import Bools, Ints, as_strings, ranges, string_bytes
 from tagbeam.schemas.tokenizer_settings import TokenizerSettings
 
@@ -178,6 +178,8 @@ def find_tokens(classes: pa.Array, settings: TokenizerSettings) -> tuple[Ints, I
     (array([ 0,  2,  6,  8, 10, 12]), array([ 2,  5,  8,  9, 12, 13]))
     """
     codes, offsets = string_bytes(classes)
+    if are_few(classes) and ord(SYLLABLE) not in codes:  # sorting them out would take longer than the patterns
+        return _by_rule(classes, settings)
     opens, closes = np.zeros((2, len(codes) + 1), bool)
 
     alone = codes == ord(SYLLABLE)

@@ -28,6 +28,7 @@ class SettingKeywords(TypedDict, total=False):
     tuned_words: int
     new_words: int
     vector_bytes: int
+    compounds: bool
     lower_fallback: bool
     byte_dropout: float
     input_dropout: float

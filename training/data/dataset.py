@@ -9,7 +9,7 @@ import numpy as np
 
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_info import ModelInfo, TokenizerSettings
-from tagbeam.schemas.ragged import Bools, string_bytes
+from tagbeam.schemas.ragged import Bools, Ints, string_bytes
 from tagbeam.schemas.tags import OUTSIDE_TAGS, TagSet, Task, is_prefixed, is_typed
 from tagbeam.training.data.corpus import Corpus, check_tag_count
 from tagbeam.training.data.reader import Reader, Source
@@ -25,6 +25,7 @@ class Dataset:
     tag_set: TagSet
     tokenizer: TokenizerSettings
     unmarked: Bools | None = None  # [training sentences, labels]: those that a sentence's source never uses
+    sources: Ints | None = None  # each training sentence's file
 
     def unmarked_in_dev(self) -> Bools:
         return _unmarked(self.dev, self.tag_set)
@@ -73,8 +74,9 @@ def load_dataset(
         held_out, kept = map(np.sort, np.split(np.random.default_rng(0).permutation(kept), [max(1, len(kept) // 10)]))
         dev = train.take(held_out)
     parts = [with_pieces(train.take(kept[source_of[kept] == at]), tag_set, tokenizer) for at in range(len(parts))]
-    unmarked = np.repeat(unmarked, [len(part) for part in parts], axis=0)
-    return Dataset(Corpus.join(parts), dev, tag_set, tokenizer, unmarked if unmarked.any() else None)
+    source_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    unmarked = unmarked[source_of]
+    return Dataset(Corpus.join(parts), dev, tag_set, tokenizer, unmarked if unmarked.any() else None, source_of)
 
 
 def _unmarked(source: Corpus, tag_set: TagSet) -> Bools:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tagbeam.schemas.errors import TagbeamError
 from tagbeam.schemas.model_input import UNKNOWN_WORD, Lookup, Sentences, Vocabulary, normalise
 from tagbeam.schemas.ragged import Floats
-from tagbeam.training.data.spacy_vectors import is_spacy_model, spacy_vectors
+from tagbeam.training.data.spacy_models import is_spacy_model, spacy_vectors
 from tagbeam.training.data.vector_files import file_vectors
 
 _LEAST_COVERAGE = 0.7
@@ -71,7 +71,7 @@ def read_vectors(source: str | Path, limit: int | None = None) -> Vectors:
     kept = np.sort(np.unique(pc.dictionary_encode(words).indices.to_numpy(), return_index=True)[1])
     # word2vec cuts long words in the middle of a character. Many such words mean another encoding.
     damaged = pc.match_substring(words, "\ufffd").to_numpy(zero_copy_only=False)
-    if damaged.all() or damaged.sum() > max(_FEW_DAMAGED, 0.01 * len(words)):
+    if Path(source).is_file() and (damaged.all() or damaged.sum() > max(_FEW_DAMAGED, 0.01 * len(words))):
         example = words.filter(damaged)[0].as_py()
         raise TagbeamError(
             f"{source} is not UTF-8: {damaged.sum():,} words are like {example!r}. Convert it, as with iconv."

@@ -17,7 +17,8 @@ from tagbeam.schemas.model_input import Sentences
 from tagbeam.schemas.ragged import Ints
 from tagbeam.schemas.tags import Prediction, Spans, TagSet
 from tagbeam.training.data.renaming import DROPPED
-from tagbeam.training.distill.spacy_teacher import SpacyTeacher, is_spacy_pipeline
+from tagbeam.training.data.spacy_models import is_spacy_model
+from tagbeam.training.distill.spacy_teacher import SpacyTeacher
 from tagbeam.training.distill.transformer_teacher import TransformerTeacher
 
 
@@ -28,7 +29,7 @@ def load_teacher(model: str | Path, device: Device) -> TaggingAnnotator:
     except TagbeamError:
         if name.endswith(".onnx") or (Path(name) / "model.json").exists():
             raise
-        return SpacyTeacher(name) if is_spacy_pipeline(name) else TransformerTeacher(name, device)
+        return SpacyTeacher(name) if is_spacy_model(name) else TransformerTeacher(name, device)
     return OnnxModel.load(str(place), device)
 
 

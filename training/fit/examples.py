@@ -22,12 +22,15 @@ class Examples:
     tags: Ints
     word_classes: Ints  # for each token, what the language model predicts
     unmarked: Bools | None = None  # [sentences, labels]: those that a token tagged O may still have
+    sources: Ints | None = None  # each sentence's file
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, tag_set: TagSet, unmarked: Bools | None = None) -> "Examples":
+    def from_corpus(
+        cls, corpus: Corpus, tag_set: TagSet, unmarked: Bools | None = None, sources: Ints | None = None
+    ) -> "Examples":
         sentences = corpus.sentences()
         tags = tag_set.tag(corpus.spans(tag_set)[0], len(corpus.tokens))
-        return cls(sentences, tags, word_classes(sentences)[sentences.tokens], unmarked)
+        return cls(sentences, tags, word_classes(sentences)[sentences.tokens], unmarked, sources)
 
     def allowed_tags(self, tag_set: TagSet) -> Bools:
         """`[tokens, tags]`"""
@@ -51,7 +54,7 @@ class Examples:
         return replace(self, sentences=replace(old, tokens=tokens))
 
     def with_swapped_mentions(self, tag_set: TagSet, rate: float, random: np.random.Generator) -> "Examples":
-        """Replace some spans with others of their label, so that context has to count."""
+        """Replace some spans with others of their label and file, so that context has to count."""
         old = self.sentences
         spans = tag_set.spans(self.tags, old.offsets)
         lengths = spans.ends - spans.starts
@@ -59,7 +62,10 @@ class Examples:
             return self  # chunks and single tags cannot stand in for each other
 
         drawn = np.flatnonzero(random.random(len(spans)) < rate)
-        swapped, donors = _match(spans.labels, drawn, np.arange(len(spans)), random)
+        kinds = spans.labels
+        if self.sources is not None:
+            kinds = kinds + len(tag_set.labels) * self.sources[np.searchsorted(old.offsets, spans.starts, "right") - 1]
+        swapped, donors = _match(kinds, drawn, np.arange(len(spans)), random)
 
         sources, counts = np.arange(len(self.tags)), np.ones(len(self.tags), np.int64)
         counts[ranges(spans.starts[swapped], lengths[swapped])] = 0

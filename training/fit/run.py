@@ -85,7 +85,7 @@ class Run:
         gold = Gold(self.data.dev, self.data.tag_set)
         self._describe(gold)
         unmarked = self.data.unmarked if self.settings.keep_unmarked else None
-        examples = Examples.from_corpus(self.data.train, gold.tag_set, unmarked)
+        examples = Examples.from_corpus(self.data.train, gold.tag_set, unmarked, self.data.sources)
         dev = DevSet(gold, model.vocabulary, self.device, None if unmarked is None else self.data.unmarked_in_dev())
         history = self._train(model, examples, dev, checkpoint)
 
@@ -133,7 +133,8 @@ class Run:
                 self.data.train.sentences(), self.start.vectors, self.settings, self.start.pieces
             )
             tagger = Tagger(self.settings, self.data.tag_set, tables)
-        info = ModelInfo(self.data.tag_set, vocabulary.lookup, self.data.tokenizer, affixes=vocabulary.affixes)
+        info = ModelInfo(self.data.tag_set, vocabulary.lookup, self.data.tokenizer)
+        info = replace(info, affixes=vocabulary.affixes, compounds=vocabulary.compounds)
         return TrainedModel(tagger, info, vocabulary, asdict(self.settings))
 
     def _describe(self, gold: Gold) -> None:

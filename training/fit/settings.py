@@ -71,6 +71,7 @@ _NO_EXTRAS = {
     "transition_tags": 1000,
     "average": False,
     "lower_fallback": False,
+    "compounds": False,
     "bfloat16": False,
     "calibrate": False,
     "skim": False,

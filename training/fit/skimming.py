@@ -29,15 +29,16 @@ def fit_skimming(model: TrainedModel, examples: Examples, dev: DevSet) -> Skimmi
     gold = dev.gold
     if gold.tag_set.task != "spans":
         return None
+    sentences = model.vocabulary.in_compounds(gold.sentences)
     head = _fit_interest(model, examples.with_case_variants().recased(_RECASED, np.random.default_rng(0)))
     with torch.no_grad():
-        interest = head(_word_features(model, gold.sentences.words, dev.device))[:, 0].cpu().numpy()
+        interest = head(_word_features(model, sentences.words, dev.device))[:, 0].cpu().numpy()
     token_count, full = len(gold.sentences.tokens), dev.best_tags(model.tagger)
-    excerpts = {choice: choice.excerpts(gold.sentences, interest) for choice in _CHOICES}
+    excerpts = {choice: choice.excerpts(sentences, interest) for choice in _CHOICES}
     for choice, chosen in sorted(excerpts.items(), key=lambda pair: len(pair[1].places)):
         if 0 < len(chosen.places) <= _MOST_READ * token_count:
             tags = np.zeros_like(full)
-            tags[chosen.places] = dev.best_tags(model.tagger, chosen.of(gold.sentences))
+            tags[chosen.places] = dev.best_tags(model.tagger, chosen.of(sentences))
             loss = gold.score(full).headline - gold.score(tags).headline
             if max(loss, 0) + _standard_error(model, gold.sentences, full, tags) < MOST_LOSS:
                 model.tagger.interest = head
@@ -64,7 +65,7 @@ def _word_features(model: TrainedModel, words: pa.Array, device: torch.device) -
 
 def _fit_interest(model: TrainedModel, examples: Examples) -> nn.Linear:
     """Logistic regression, from a word's features to the share of its uses that lie in a span."""
-    sentences = examples.sentences.take(np.arange(len(examples.sentences)))
+    sentences = model.vocabulary.in_compounds(examples.sentences).take(np.arange(len(examples.sentences)))
     features = _word_features(model, sentences.words, model.tagger.output.weight.device)
     uses = np.bincount(sentences.tokens)
     shares = features.new_tensor(np.bincount(sentences.tokens, examples.tags > 0) / uses)

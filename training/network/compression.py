@@ -29,7 +29,8 @@ def compressed(vectors: Vectors, most_bytes: int) -> Vectors:
     sample = np.resize(np.random.default_rng(0).permutation(len(values)), _SAMPLE)
     centroids = np.stack([_k_means(part[sample]) for part in parts])
     codes = np.column_stack([_nearest(*pair) for pair in zip(parts, centroids, strict=True)])
-    return CompressedVectors(vectors.words, codes, vectors.scales * lengths, centroids)  # type: ignore[arg-type]
+    scales = (vectors.scales * lengths).astype(np.float16).astype(np.float32)  # so the export can halve their room
+    return CompressedVectors(vectors.words, codes, scales, centroids)  # type: ignore[arg-type]
 
 
 def _k_means(points: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import torch
 from torch.nn import functional
 
-from tagbeam.schemas.affixes import SLOT_BITS, affix_slots
+from tagbeam.schemas.affixes import SLOT_BITS, affix_slots, are_telling
 from tagbeam.schemas.model_input import UNKNOWN_WORD, Lookup, Sentences, Vocabulary, normalise
 from tagbeam.schemas.pieces import Pieces
 from tagbeam.training.data.vectors import Vectors
@@ -18,7 +18,7 @@ from tagbeam.training.network.settings import MOST_AFFIXES, NetworkSettings
 from tagbeam.training.network.word_features import Affixes, FrozenVectors, PieceVectors, Tables, WordVectors
 
 _NEW_VECTOR_SPREAD = 0.4
-_LEAST_AFFIX_USES, _UNKNOWN_WEIGHT = 4, 3
+_LEAST_AFFIX_USES, _UNKNOWN_WEIGHT = 4, 6
 
 
 def build_lexicon(
@@ -60,10 +60,14 @@ def _centroids(vectors: Vectors) -> torch.Tensor | None:
 
 def with_new_affixes(known: Affixes, train: Sentences, vocabulary: Vocabulary, most: int) -> Affixes:
     """With a row of zeros for each of the commonest affixes that have none. Words with no vector need them most."""
-    words, uses = normalise(train.words), np.bincount(train.tokens, minlength=len(train.words))
-    slots, uses = affix_slots(words), np.where(vocabulary.ids(words) == UNKNOWN_WORD, _UNKNOWN_WEIGHT * uses, uses)
+    train = vocabulary.in_compounds(train)
+    (spelt, meant), uses = (
+        vocabulary.spelt_and_meant(train.words),
+        np.bincount(train.tokens, minlength=len(train.words)),
+    )
+    slots, uses = affix_slots(spelt), np.where(vocabulary.ids(meant) == UNKNOWN_WORD, _UNKNOWN_WEIGHT * uses, uses)
     rows, count = known.rows.numpy().copy(), len(known.learned)
-    counts = np.bincount(slots.ravel(), np.tile(uses, len(slots)), len(rows)) * (rows == 0)
+    counts = np.bincount(slots.ravel(), (uses * are_telling(spelt)).ravel(), len(rows)) * (rows == 0)
     room = min(most, MOST_AFFIXES + 1 - count, int(np.count_nonzero(counts >= _LEAST_AFFIX_USES)))
     rows[np.argsort(-counts, kind="stable")[:room]] = count + np.arange(room)
     return Affixes(torch.from_numpy(rows), functional.pad(known.learned.detach(), (0, 0, 0, room)))
@@ -93,7 +97,7 @@ def _words(train: Sentences, pretrained: Vectors | None, settings: NetworkSettin
 
     all_words = pa.concat_arrays([pretrained.words, new_words])
     order = pc.sort_indices(all_words).to_numpy()
-    vocabulary = Vocabulary(all_words.take(order), lookup)
+    vocabulary = Vocabulary(all_words.take(order), lookup, compounds=settings.compounds)
     codes = np.pad(np.pad(pretrained.codes, ((0, len(new_words)), (0, 0)))[order], ((1, 0), (0, 0)))
     scales = np.pad(np.pad(pretrained.scales, (0, len(new_words)))[order], (1, 0))
 

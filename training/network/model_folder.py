@@ -79,7 +79,7 @@ class TrainedModel:
             if info.skimming:
                 tagger.interest = torch.nn.Linear(weights["interest.weight"].shape[1], 1)
             tagger.load_state_dict(weights)
-            vocabulary = Vocabulary.from_text(words, info.lookup, pieces, info.affixes)
+            vocabulary = info.vocabulary(words, pieces)
             return cls(tagger.eval(), info, vocabulary, settings, description["training"])
 
 

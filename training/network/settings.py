@@ -44,6 +44,7 @@ class NetworkSettings:
     tuned_words: int = setting(1000, "fine-tune the pretrained vectors of the N commonest training words")
     new_words: int = setting(20_000, "learn vectors for up to N repeated training words that have none")
     vector_bytes: int = setting(0, "compress each pretrained vector to at most N bytes; 0 for a byte a number")
+    compounds: bool = setting(True, "give a Chinese or Japanese character the vector of the word that it lies in")
     lower_fallback: bool = setting(True, "look a word up in lower case if cased vectors lack it")
 
     byte_dropout: float = share(0.2, "dropout on byte vectors, or on affixes")
@@ -72,7 +73,7 @@ class NetworkSettings:
 SHAPE = (
     *("features", "crf", "constrained", "byte_size", "byte_units"),
     *("word_size", "word_units", "mixer_size", "tanh_size", "neighbours", "spelling_gate"),
-    *("summary_size", "vector_bytes"),
+    *("summary_size", "vector_bytes", "compounds"),
 )
 
 # Settings that came after the first stored models, with the values that those were trained with.
@@ -86,4 +87,5 @@ LATER_SETTINGS: dict[str, Any] = {
     "affixes": 0,
     "summary_size": 0,
     "vector_bytes": 0,
+    "compounds": False,
 }

@@ -70,9 +70,10 @@ class Affixes(nn.Module):
 
     def forward(self, slots: Tensor, hidden_share: float) -> Tensor:
         rows = self.rows[slots]
-        if self.training:
-            rows = rows * (torch.rand(rows.shape, device=rows.device) >= hidden_share)
-        return functional.embedding(rows, self.learned, padding_idx=0).sum(dim=0)
+        if not self.training:
+            return functional.embedding(rows, self.learned).sum(dim=0)
+        rows = rows * (torch.rand(rows.shape, device=rows.device) >= hidden_share)
+        return functional.embedding(rows, self.learned, padding_idx=0).sum(dim=0) / (1 - hidden_share)
 
 
 @dataclass(frozen=True)

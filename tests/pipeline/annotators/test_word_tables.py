@@ -46,6 +46,14 @@ def test_threads_share_the_tables():
         )
 
 
+def test_a_very_long_word_is_served_but_not_kept():
+    tables, long = numbers(asked := []), "0" * 70 + "7"
+    for _ in range(2):
+        (first, _), rows = tables.find(pa.array([long, "3"]))
+        assert first[rows, 0].tolist() == [7, 3]
+    assert (asked.count(long), asked.count("3")) == (2, 1)
+
+
 def test_a_common_word_is_described_once():
     tables = numbers(asked := [])
     for start in range(2, 200, 5):

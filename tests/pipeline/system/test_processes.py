@@ -11,7 +11,7 @@ import pytest
 from helpers import wait_for
 
 from tagbeam import TagbeamError
-from tagbeam.pipeline.system.processes import Processes, in_parent
+from tagbeam.pipeline.system.processes import Processes, in_parent, shared_here
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -27,6 +27,13 @@ def test_calls_run_elsewhere_and_may_call_back():
     ]
     with pytest.raises(ValueError, match="invalid literal"):
         processes.call(in_parent, int, "x")
+
+
+def test_what_is_shared_crosses_once_for_each_worker():
+    processes = Processes(shared := ["first"])
+    assert processes.call(shared_here) == ["first"]
+    shared.append("second")
+    assert processes.call(shared_here) == ["first"]
 
 
 def test_a_dead_worker_is_an_error_and_the_next_call_works():

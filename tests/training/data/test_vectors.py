@@ -73,7 +73,7 @@ def test_a_spacy_model(tmp_path):
     model.to_disk(tmp_path)
     with pytest.raises(TagbeamError, match="has no word vectors"):
         read_vectors(tmp_path)
-    for word, vector in {"the": [0.5, -1], "Oslo": [0.1, 0]}.items():
+    for word, vector in {"the": [0.5, -1], "Oslo": [0.1, 0], **{"\ufffd" * n: [1, 1] for n in range(1, 9)}}.items():
         model.vocab.set_vector(word, np.array(vector, np.float32))
     model.to_disk(tmp_path)
     vectors = read_vectors(tmp_path)

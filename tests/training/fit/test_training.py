@@ -10,6 +10,7 @@ from helpers import PEOPLE, PLACES, TINY, found, toy_sentences, toy_texts, write
 import tagbeam
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
 from tagbeam.schemas.tags import TagSet
+from tagbeam.training.data.dataset import DataOptions, load_dataset
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.fit.examples import Examples
 from tagbeam.training.fit.trainer import Trainer
@@ -163,6 +164,15 @@ def test_swapped_mentions_keep_their_labels_and_contexts(toy_files):
         for a, b, c in zip(spans.starts, spans.ends, spans.labels, strict=True)
     )
     assert after.sentences.tokens[after.tags == 0].tolist() == before.sentences.tokens[before.tags == 0].tolist()
+
+
+def test_mentions_are_swapped_within_their_own_file(tmp_path):
+    rows = {"en": [("in", "O"), ("London", "B-LOC")], "ru": [("в", "O"), ("Москве", "B-LOC")]}
+    files = [write_conll(tmp_path / name, [row] * 50) for name, row in rows.items()]
+    data = load_dataset(files, files[0], DataOptions(Reader()))
+    before = Examples.from_corpus(data.train, data.tag_set, sources=data.sources)
+    after = before.with_swapped_mentions(data.tag_set, 0.9, np.random.default_rng(0))
+    assert after.sentences.tokens.tolist() == before.sentences.tokens.tolist()
 
 
 def test_made_up_errors_are_marked_where_the_text_changed(tmp_path):

@@ -33,7 +33,7 @@ from tagbeam.training.network.lexicon import build_lexicon
 from tagbeam.training.network.losses import LanguageModel
 from tagbeam.training.network.model import Tagger, as_tensors
 from tagbeam.training.network.model_folder import TrainedModel
-from tagbeam.training.network.word_features import FrozenVectors
+from tagbeam.training.network.word_features import Affixes, FrozenVectors
 
 WORDS = pa.array([f"w{number}" for number in range(30)])
 SIZES = {name: size for name, size in TINY.items() if name not in ("mixer_size", "vectors")}
@@ -65,7 +65,7 @@ def random_model(preset=None, changes=None):
     tagger = Tagger(settings, tag_set, tables)
     for parameter in tagger.parameters():
         parameter.data = (parameter + torch.randn_like(parameter) * 0.3).half().float()
-    info = ModelInfo(tag_set, vocabulary.lookup, affixes=vocabulary.affixes)
+    info = ModelInfo(tag_set, vocabulary.lookup, affixes=vocabulary.affixes, compounds=vocabulary.compounds)
     return TrainedModel(tagger.eval(), info, vocabulary, dataclasses.asdict(settings))
 
 
@@ -133,6 +133,12 @@ def test_dropout_keeps_the_mean():
     torch.manual_seed(0)
     dropped = dropout(torch.ones(100_001), 0.3, training=True)
     assert (dropped.mean().item(), (dropped == 0).float().mean().item()) == pytest.approx((1, 0.3), abs=0.01)
+
+
+def test_dropping_affixes_keeps_their_mean():
+    torch.manual_seed(0)
+    affixes, slots = Affixes(torch.tensor([0, 1]), torch.tensor([[0.0], [1.0]])), torch.ones(9, 5000, dtype=torch.int64)
+    assert affixes.train()(slots, 0.3).mean().item() == pytest.approx(affixes.eval()(slots, 0.3).mean().item(), abs=0.1)
 
 
 def test_no_language_model_head_sees_its_answer_or_another_sentence():
