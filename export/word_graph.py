@@ -33,7 +33,14 @@ class WordNetwork:
             parts = [self._gated(*parts)]
         if "pieces.codes" in weights:
             parts.append(self._pieces())
-        words = op("Concat", *parts, axis=1)
+        features = self._mixed(op("Concat", *parts, axis=1))
+        if "summary_norm.weight" not in weights:
+            return features
+        return op("LayerNormalization", features, weights["summary_norm.weight"], weights["summary_norm.bias"])
+
+    def _mixed(self, words: str) -> str:
+        """Through the mixer and the summary, as far as the model has them."""
+        op, weights = self.graph.op, self.weights
         if "mixer.weight" not in weights:
             return self._linear("summary", words) if "summary.weight" in weights else words
         mixed = op("Relu", self._linear("mixer", words))

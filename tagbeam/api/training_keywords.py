@@ -22,6 +22,7 @@ class SettingKeywords(TypedDict, total=False):
     word_units: int
     mixer_size: int
     summary_size: int
+    summary_norm: bool
     tanh_size: int
     neighbours: bool
     spelling_gate: bool

@@ -55,6 +55,8 @@ class Settings(NetworkSettings):
     def digested(self) -> dict[str, Any]:
         """What identifies a run: the first settings in their order, and later ones only where they change something."""
         later = {name: value for name, before in LATER_SETTINGS.items() if (value := getattr(self, name)) != before}
+        if not self.summary_size:
+            later.pop("summary_norm", None)
         return {name: getattr(self, name) for name in _FIRST_SETTINGS} | later
 
     def rate_at(self, epochs_done: float) -> float:
@@ -117,8 +119,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Tables for the neighbouring words make up for a narrow word LSTM, which is also held back less.
     "fast": {
         "word_units": 16,
-        "byte_units": 24,
-        "mixer_size": 128,
+        "byte_units": 16,
+        "mixer_size": 160,
+        "summary_size": 64,
+        "learning_rate": 0.003,
         "tanh_size": 48,
         "neighbours": True,
         "mixer_dropout": 0.2,

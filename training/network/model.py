@@ -67,6 +67,7 @@ class Tagger(nn.Module):
         # These two cost little in labelling, where they run once per distinct word.
         self.mixer = linear(size, settings.mixer_size) if settings.mixer_size else None
         self.summary = linear(size + settings.mixer_size, settings.summary_size) if settings.summary_size else None
+        self.summary_norm = nn.LayerNorm(settings.summary_size) if self.summary and settings.summary_norm else None
         size = settings.summary_size or size + settings.mixer_size
         self.lstm = LaneLSTM(size, settings.word_units, settings.recurrent_dropout)
         self.tanh = linear(2 * settings.word_units, settings.tanh_size) if settings.tanh_size else None
@@ -110,7 +111,9 @@ class Tagger(nn.Module):
         if self.mixer:
             mixed = dropout(self.mixer(features).relu(), self.settings.mixer_dropout, self.training)
             features = torch.cat([features.to(mixed.dtype), mixed], dim=-1)
-        return self.summary(features) if self.summary else features, spelling_loss
+        for layer in filter(None, (self.summary, self.summary_norm)):
+            features = layer(features)
+        return features, spelling_loss
 
     def _describe_tokens(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | float]:
         parts = []

@@ -22,7 +22,7 @@ class NetworkSettings:
     crf: bool = setting(True, "score whole tag sequences; without it each token takes its best tag")
     constrained: bool = setting(True, "let the CRF forbid illegal tag sequences and score sentence edges")
     transition_tags: int = setting(
-        48, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
+        64, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
     )
     byte_size: int = setting(32, "length of a byte's vector", least=1, most=1024)
     byte_units: int = setting(32, "byte LSTM units in each direction", least=1, most=1024)
@@ -37,6 +37,7 @@ class NetworkSettings:
         192, "ReLU features to derive from each word's vector and spelling; 0 for none", most=4096
     )
     summary_size: int = setting(0, "squeeze a word's features to N before the word LSTM; 0 for all", most=1024)
+    summary_norm: bool = setting(True, "give that summary a mean of 0 and a variance of 1, which trains better")
     tanh_size: int = setting(64, "size of a tanh layer before the tags; 0 for none", most=1024)
     neighbours: bool = setting(False, "let each word speak directly about its own tag and those of the words beside it")
     spelling_gate: bool = setting(False, "mix spelling and word vector through a gate, with a cosine loss")
@@ -73,7 +74,7 @@ class NetworkSettings:
 SHAPE = (
     *("features", "crf", "constrained", "byte_size", "byte_units"),
     *("word_size", "word_units", "mixer_size", "tanh_size", "neighbours", "spelling_gate"),
-    *("summary_size", "vector_bytes", "compounds"),
+    *("summary_size", "summary_norm", "vector_bytes", "compounds"),
 )
 
 # Settings that came after the first stored models, with the values that those were trained with.
@@ -88,4 +89,5 @@ LATER_SETTINGS: dict[str, Any] = {
     "summary_size": 0,
     "vector_bytes": 0,
     "compounds": False,
+    "summary_norm": False,
 }

@@ -18,8 +18,12 @@ def add_commands(command: AddCommand) -> None:
     report.add_argument("--html", metavar="FILE", help="where the page goes (default: OUTPUT/_report.html)")
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_lines(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lines", action="store_true", help="make each line of a .txt file a row, not each file")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add_lines(parser)
     parser.add_argument("--encoding", help="of JSONL, CSV, TSV and .txt files, such as cp1252 (default: utf-8)")
 
 

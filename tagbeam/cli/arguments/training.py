@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tagbeam.cli.arguments.common import MODEL, AddCommand, add_device
 from tagbeam.cli.arguments.labelled_files import add_reading, add_task
+from tagbeam.cli.arguments.labelling import add_lines
 from tagbeam.training.fit.settings import PRESETS, Settings
 
 
@@ -25,7 +26,7 @@ def add_commands(command: AddCommand) -> None:
         "--limit", type=int, metavar="ROWS", help="use the first rows (default: a sample of 2M tokens)"
     )
     distill.add_argument("--input", choices=("tokens", "texts"), help="what the items of a list column are")
-    distill.add_argument("--lines", action="store_true", help="make each line of a .txt file a row, not each file")
+    add_lines(distill)
     _training(distill)
 
     export = command("export", "train:export", "write a model folder as one ONNX file")
