@@ -36,11 +36,12 @@ def copies(texts: pa.Array, count: int) -> tuple[Path, int]:
 
 
 def instant_graph(outputs, inputs, _):
-    """Stands in for a GPU that takes no time. It has every token read, and one word in 32 is a span."""
+    """Stands in for a GPU that takes no time. Of 16 words, two are of interest: one is a span, and one is doubted."""
     if outputs == [INTEREST_OUTPUT]:
-        return [np.zeros((len(inputs["word_ids"]) + 1, 1), np.float32)]
-    tags = ((inputs["tokens"] & 31) == 7).view(np.int8) * np.int32(4)
-    return tags, *[np.full(tags.shape, 0.9, np.float32)] * 2
+        return [np.where(np.arange(len(inputs["word_ids"]) + 1) % 8 == 7, 0, -9).astype(np.float32)[:, None]]
+    kinds = (inputs["tokens"] & 15).astype(np.uint8)
+    tags = (kinds == 7).view(np.int8) * np.int32(4)
+    return tags, *[1 - (kinds == 15) * np.float32(0.1)] * 2
 
 
 def label_without_a_gpu(source: str, output: str) -> int:

@@ -5,6 +5,7 @@ It trains any model that is missing. The taggers take turns and each keeps its b
 
 import argparse
 import itertools
+import json
 import sys
 import tempfile
 from collections import defaultdict
@@ -103,6 +104,22 @@ def german(spacy_python: str) -> None:
     )
 
 
+def one_sentence(spacy_python: str) -> None:
+    """A call for each of many sentences, none of them seen before."""
+    sentences = [text.partition(". ")[0] + "." for text in wikipedia()[::150].to_pylist()]
+    (source := WORK / "sentences.json").write_text(json.dumps(sentences))
+    sides = {
+        "tagbeam ner": (sys.executable, "import tagbeam; label = tagbeam.load(device='cpu').label"),
+        "spaCy sm": (spacy_python, "import spacy; label = spacy.load('en_core_web_sm', enable=['ner'])"),
+    }
+    rows = [["", "ms for one sentence"]]
+    for name, (python, load) in sides.items():
+        loop = f"{load}; import json, sys\nfor text in json.load(open(sys.argv[1]))[: int(sys.argv[2])]: label(text)"
+        few, many = (min(measure([python, "-c", loop, source, n]).seconds for _ in range(ROUNDS)) for n in (1, 501))
+        rows.append([name, f"{(many - few) * 2:.1f}"])
+    print(table(rows))
+
+
 def world_news_f1(entrant: Entrant) -> float:
     """On given tokens, with a row for each of a sample of the articles, through the same command that is timed."""
     test = TestSet.read("worldwide-en", every=SCORED_ARTICLE)
@@ -163,6 +180,7 @@ def main(spacy_python: str, words: list[str]) -> None:
 
     print(table([["", *texts, "start-up s", "MB"], *(row(entrant.name) for entrant in chosen)]), flush=True)
     german(spacy_python)
+    one_sentence(spacy_python)
     if not words:
         points = [
             (entrant, speeds[entrant.name, "Wikipedia"], world_news_f1(entrant)) for entrant in chosen if entrant.kind

@@ -152,13 +152,10 @@ def one_word(like: Path) -> Path:
 
 def latencies() -> list[list[str]]:
     ten_rows, sentence = save("ten", {"text": novels()[500:510]}), "Maria Lopez flew to New York on Monday to see Tom."
-    one_call = f"import tagbeam; model = tagbeam.load()\nfor _ in range({{}}): model.label({sentence!r})"
-    few, many = (measure([sys.executable, "-c", one_call.format(calls)], None).seconds for calls in (1, 501))
     times = {
         "tagbeam --help": min(measure([TAGBEAM, "--help"], None).seconds for _ in range(3)),
         "tagbeam tag": min(measure([TAGBEAM, "tag", sentence], None).seconds for _ in range(3)),
         "tagbeam label, ten rows": min(run_once(labelling(), ten_rows, None).seconds for _ in range(3)),
-        "API: label, one sentence": (many - few) / 500,
     }
     return [[name, f"{seconds:.3g}"] for name, seconds in times.items()]
 
