@@ -15,7 +15,7 @@ from benchmarks.names import THREE_TYPES
 from scripts.built_in.name_data import write_entities_files, write_ner_files
 from scripts.built_in.pieces import write_pieces, write_served_pieces
 from scripts.built_in.pos_data import write_pos_files
-from scripts.built_in.words import write_words
+from scripts.built_in.words import with_english_words, write_words
 from tagbeam.schemas.model_info import ONNX_FILE, TokenizerSettings
 from tagbeam.training.data.dataset import DataOptions, load_dataset
 from tagbeam.training.data.reader import Reader
@@ -23,14 +23,16 @@ from tagbeam.training.data.renaming import Renaming
 
 WORK = Path("build/built-in")
 # All keep the default tokenizer, and so share one pass over the text.
-SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 0, "tuned_words": 0, "vector_bytes": 32}
-SHARED |= {"word_units": 32, "byte_units": 16, "mixer_size": 256, "summary_size": 64, "consistency": 0.0}
-SHARED |= {"learning_rate": 0.002, "batch_sentences": 128, "input_dropout": 0.15, "mixer_dropout": 0.1}
-SHARED |= {"unknown_rate": 0.1, "spelling_dropout": 0.2}
-NER = {"affixes": 36_000, "epochs": 10, "recase_rate": 0.05, "rename": THREE_TYPES}
-ENTITIES = {"epochs": 12, "batch_sentences": 64, "rename": ["ner:PER=PERSON", "ner:LOC=GPE"]}
-POS = {"affixes": 30_000, "byte_units": 24, "tanh_size": 64, "max_vectors": 100_000, "epochs": 8, "recase_rate": 0.03}
-POS |= {"word_units": 40, "summary_size": 96}
+SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 0, "tuned_words": 0, "vector_bytes": 24}
+SHARED |= {"word_units": 32, "byte_units": 16, "mixer_size": 320, "summary_size": 64, "tanh_size": 64}
+SHARED |= {"learning_rate": 0.003, "batch_sentences": 128, "consistency": 0.0, "mention_swap": 0.1}
+SHARED |= {"byte_dropout": 0.3, "input_dropout": 0.1, "mixer_dropout": 0.1, "output_dropout": 0.05}
+SHARED |= {"recurrent_dropout": 0.0, "unknown_rate": 0.05, "spelling_dropout": 0.12}
+NER = {"affixes": 14_000, "epochs": 7, "recase_rate": 0.05, "rename": THREE_TYPES}
+ENTITIES = {"epochs": 10, "batch_sentences": 64, "rename": ["ner:PER=PERSON", "ner:LOC=GPE"]}
+POS = {"affixes": 20_000, "byte_units": 24, "max_vectors": 100_000, "epochs": 8, "recase_rate": 0.03}
+POS |= {"word_units": 40, "summary_size": 96, "vector_bytes": 32}
+_FOR_ENGLISH_WORDS = ("model-labelled", "few-nerd-en", "uner-en-ewt", "docred-en", "btc")
 
 
 def data(name: str) -> tuple[list[Path], Path]:
@@ -56,15 +58,22 @@ def all_pieces(path: Path) -> Path:
     return write_pieces([load_dataset(*data(name), options[name]).train for name in rules], path)
 
 
+def all_words(path: Path) -> Path:
+    return write_words([file for file in data("ner")[0] if file.stem in _FOR_ENGLISH_WORDS], path)
+
+
 def train(name: str) -> Path:
     pieces = kept("pieces.txt", all_pieces)
     if name == "ner":
         served = kept("served-pieces.txt", partial(write_served_pieces, pieces))
-        options = {"vectors": kept("words.txt", write_words), "pieces": served, **SHARED, **NER}
+        options = {"vectors": kept("words.bin", all_words), "pieces": served, **SHARED, **NER}
     elif name == "pos":
         options = {"vectors": vectors_file("en"), "pieces": pieces, **SHARED, **POS}
     else:
-        options = {"init": train("ner"), **ENTITIES}
+        options = {
+            "init": kept("english-ner", partial(with_english_words, train("ner"), WORK / "words.bin")),
+            **ENTITIES,
+        }
     files, dev = data(name)
     return tagbeam.train(files, WORK / name, dev=dev, **options)
 
