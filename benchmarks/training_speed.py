@@ -35,7 +35,7 @@ def main(flair_python: str, folder: Path) -> None:
         paper = ours(preset="paper", batch_sentences=batch)
         print(f"Batches of {batch}: Flair {flair:,.0f} tokens/s, --preset paper {paper:,.0f} ({paper / flair:.1f}x)")
     for preset in ("default", "fast"):
-        speed, epochs = ours(preset=preset), choose_settings(preset, None, {}).epochs
+        speed, epochs = ours(preset=preset), choose_settings(preset, {}, {}).epochs
         print(
             f"{preset}: {speed:,.0f} tokens/s, or {epochs * len(whole.tokens) / speed / 60:.1f} minutes for CoNLL-2003"
         )

@@ -23,7 +23,7 @@ from tagbeam.training.distill.teachers import Panel, load_teacher
 from tagbeam.training.distill.unlabelled_text import read_sentences
 from tagbeam.training.fit.run import Run, training_device
 from tagbeam.training.fit.run_folder import check_folder
-from tagbeam.training.fit.settings import Settings, choose_settings, preset_name
+from tagbeam.training.fit.settings import Settings, choose_settings, preset_name, read_config
 
 _TEACHER_CACHE = "teacher-labels"
 _DISTILLING_TOKENS = 20_000_000  # over all epochs, unless the user says how many
@@ -120,7 +120,7 @@ class _Training:
             options.encoding, options.tag_column, options.column, say, options.tag_names, options.offsets
         )
         self.renaming = Renaming(options.rename)
-        self.config = Path(options.config) if options.config else None
+        self.config = read_config(Path(options.config) if options.config else None)
         self.tuned = self.points.from_model(self.renaming)
         self.init = self.tuned.init if self.tuned else None
         self.given = {name: value for name, value in keywords.items() if name not in names}

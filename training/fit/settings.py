@@ -176,8 +176,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 PUBLISHED = ("paper", "rei")  # these start from no vectors but the user's
 
 
-def preset_name(preset: str | None, config: Path | None) -> str:
-    name = str(preset or _read_config(config).get("preset", "default"))
+def preset_name(preset: str | None, config: Mapping[str, Any]) -> str:
+    name = str(preset or config.get("preset", "default"))
     if name not in PRESETS:
         raise TagbeamError(f"There is no preset {name!r}. Choose one of {', '.join(PRESETS)}.")
     return name
@@ -185,15 +185,14 @@ def preset_name(preset: str | None, config: Path | None) -> str:
 
 def choose_settings(
     preset: str | None,
-    config: Path | None,
+    config: Mapping[str, Any],
     given: Mapping[str, Any],
     inherited: Settings | None = None,
     task: str | None = None,
     unmarked: bool = False,
 ) -> Settings:
     """Flags win over the TOML file, the file over the preset, and the preset over the model being fine-tuned."""
-    from_file = _read_config(config)
-    from_file.pop("preset", None)
+    from_file = {name: value for name, value in config.items() if name != "preset"}
     chosen = PRESETS[preset_name(preset, config)] | from_file | dict(given)
     names = [entry.name for entry in fields(Settings)]
     for name in chosen.keys() - names:
@@ -216,7 +215,7 @@ def choose_settings(
     return replace(inherited, **chosen)
 
 
-def _read_config(path: Path | None) -> dict[str, Any]:
+def read_config(path: Path | None) -> dict[str, Any]:
     try:
         stored = tomllib.loads(read_text(path, "utf-8")) if path else {}
     except tomllib.TOMLDecodeError as error:

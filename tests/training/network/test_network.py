@@ -58,7 +58,7 @@ def random_sentences(lengths):
 
 def random_model(preset=None, changes=None):
     torch.manual_seed(0)
-    settings, tag_set = choose_settings(preset, None, SIZES | (changes or {})), TagSet.iobes(("X", "Y"))
+    settings, tag_set = choose_settings(preset, {}, SIZES | (changes or {})), TagSet.iobes(("X", "Y"))
     vectors = Vectors.rounded(WORDS[:20], np.random.default_rng(0).normal(size=(20, 12)))
     pieces = Vectors.rounded(pa.array(["w", "w1", "##1", "##2"]), np.random.default_rng(1).normal(size=(4, 6)))
     vocabulary, tables = build_lexicon(random_sentences([200]), vectors, settings, pieces if settings.affixes else None)
