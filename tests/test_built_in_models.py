@@ -47,7 +47,14 @@ def test_entities_marks_dates_and_money():
 
 @pytest.mark.parametrize(
     ("corpus", "least"),
-    [("conll2003-en", 76), ("wikigold", 80), ("uner-en-ewt", 78), ("uner-de-pud", 77), ("winer-fr", 84)],
+    {
+        "conll2003-en": 78,
+        "wikigold": 81.5,
+        "uner-en-ewt": 80,
+        "uner-de-pud": 78,
+        "winer-fr": 86,
+        "conll2002-nl": 73,
+    }.items(),
 )
 def test_scores_of_ner(data, ner, corpus, least):
     test = Corpus.read(corpus)
