@@ -13,6 +13,7 @@ from tagbeam.schemas.ragged import Bools, offsets_of
 from tagbeam.training.fit.examples import Examples
 
 _REPLACED_SHARE, _RUN_TOKENS = 0.9, 2
+_ACRONYM_SHARE, _LONGEST_ACRONYM = 0.4, 5
 
 
 class Rehearsal:
@@ -35,6 +36,9 @@ class Rehearsal:
         places = np.flatnonzero(replaced[run_of] & (examples.tags == 0))
         drawn = self._words.take(random.choice(len(self._words), len(places), p=self._chances))
         drawn = pc.if_else(capitalised[run_of[places]], pc.utf8_capitalize(drawn), drawn)
+        # Or the new labels would claim every acronym.
+        short = pc.utf8_length(drawn).to_numpy() <= _LONGEST_ACRONYM
+        drawn = pc.if_else(short & (random.random(len(drawn)) < _ACRONYM_SHARE), pc.utf8_upper(drawn), drawn)
         tokens = old.tokens.copy()
         tokens[places] = len(old.words) + np.arange(len(places))
 
