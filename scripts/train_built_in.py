@@ -29,7 +29,8 @@ SHARED |= {"learning_rate": 0.003, "batch_sentences": 128, "consistency": 0.0, "
 SHARED |= {"byte_dropout": 0.3, "input_dropout": 0.1, "mixer_dropout": 0.1, "output_dropout": 0.05}
 SHARED |= {"recurrent_dropout": 0.0, "unknown_rate": 0.05, "spelling_dropout": 0.12}
 NER = {"affixes": 14_000, "epochs": 7, "recase_rate": 0.05, "rename": THREE_TYPES}
-ENTITIES = {"epochs": 10, "batch_sentences": 64, "rename": ["english-ner:PER=PERSON", "english-ner:LOC=GPE"]}
+ENGLISH_NER = "english-ner"  # the model that `entities` starts from
+ENTITIES = {"epochs": 10, "batch_sentences": 64, "rename": [f"{ENGLISH_NER}:PER=PERSON", f"{ENGLISH_NER}:LOC=GPE"]}
 POS = {"affixes": 20_000, "byte_units": 24, "max_vectors": 100_000, "epochs": 8, "recase_rate": 0.03}
 POS |= {"word_units": 40, "summary_size": 96, "vector_bytes": 32}
 _FOR_ENGLISH_WORDS = ("model-labelled", "few-nerd-en", "uner-en-ewt", "docred-en", "btc")
@@ -70,10 +71,7 @@ def train(name: str) -> Path:
     elif name == "pos":
         options = {"vectors": vectors_file("en"), "pieces": pieces, **SHARED, **POS}
     else:
-        options = {
-            "init": kept("english-ner", partial(with_english_words, train("ner"), WORK / "words.bin")),
-            **ENTITIES,
-        }
+        options = {"init": kept(ENGLISH_NER, partial(with_english_words, train("ner"), WORK / "words.bin")), **ENTITIES}
     files, dev = data(name)
     return tagbeam.train(files, WORK / name, dev=dev, **options)
 
