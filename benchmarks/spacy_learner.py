@@ -13,6 +13,7 @@ import spacy
 from spacy.cli.init_config import init_config
 from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin, Span
+from thinc.api import NumpyOps, set_current_ops
 
 
 def save(sentences: list, path: Path) -> str:
@@ -26,6 +27,7 @@ def save(sentences: list, path: Path) -> str:
 
 
 def main(task_file: str, result_file: str) -> None:
+    set_current_ops(NumpyOps(use_blis=False))  # spaCy's BLIS has only a plain kernel for recent AMD CPUs
     task = json.loads(Path(task_file).read_text())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -1,4 +1,7 @@
-"""spaCy's NER alone, Parquet to Parquet, in spaCy's own environment: python spacy_peer.py MODEL INPUT OUTPUT BATCH"""
+"""spaCy's NER alone, Parquet to Parquet, in spaCy's own environment: python spacy_peer.py MODEL INPUT OUTPUT BATCH
+
+With `+openblas` after MODEL it multiplies with NumPy, since spaCy's BLIS has only a plain kernel for recent AMD CPUs.
+"""
 
 import sys
 
@@ -6,8 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import spacy
 from spacy.tokens import Doc
+from thinc.api import NumpyOps, set_current_ops
 
-nlp = spacy.load(sys.argv[1], enable=["ner", "transformer"] if sys.argv[1].endswith("trf") else ["ner"])
+name, openblas, _ = sys.argv[1].partition("+openblas")
+if openblas:
+    set_current_ops(NumpyOps(use_blis=False))
+nlp = spacy.load(name, enable=["ner", "transformer"] if name.endswith("trf") else ["ner"])
 table = pq.read_table(sys.argv[2])
 rows = table["text"].to_pylist()
 size = int(sys.argv[4])

@@ -70,6 +70,7 @@ def entrants(spacy_python: str) -> list[Entrant]:
     peer, spacy = [sys.executable, "-m", "benchmarks.peers"], [spacy_python, SPACY_PEER]
     return [
         Entrant("spaCy sm", batched([*spacy, "en_core_web_sm"], 16, 64, 256), READY_MADE, 80_000),
+        Entrant("spaCy sm, OpenBLAS", batched([*spacy, "en_core_web_sm+openblas"], 16, 64, 256), None, 80_000),
         Entrant("tagbeam ner", ours("ner"), READY_MADE),
         Entrant("tagbeam entities", ours("entities"), READY_MADE),
         Entrant("tagbeam pos", ours("pos"), None),
