@@ -12,7 +12,8 @@ from tagbeam.training.data.text_files import read_text
 from tagbeam.training.network.settings import LATER_SETTINGS, SHAPE, NetworkSettings, setting, share
 
 _FINE_TUNING_RATE, _FINE_TUNING_EPOCHS = 0.002, 10
-_KEEPING_RATE, _KEEPING_STEPS = 0.0007, 30  # gentler, where the data leaves labels unmarked
+_KEEPING_STEPS = 30  # fewer, where the data leaves labels unmarked
+_KEEPING_DROPOUT = {"input_dropout": 0.3, "unknown_rate": 0.15}  # or a new label's few words are learned by heart
 _FIRST_SETTINGS = (
     *("features", "crf", "constrained", "byte_size", "byte_units", "word_size", "word_units", "mixer_size"),
     *("tanh_size", "spelling_gate", "max_vectors", "tuned_words", "new_words", "lower_fallback", "fit_tokenizer"),
@@ -206,11 +207,11 @@ def choose_settings(
             raise TagbeamError(f"--init keeps the network's shape, so {name} stays {getattr(inherited, name)!r}.")
     keeping = chosen.setdefault("keep_unmarked", True) and unmarked
     if inherited.optimiser == "adam":
-        chosen.setdefault(
-            "learning_rate", min(inherited.learning_rate, _KEEPING_RATE if keeping else _FINE_TUNING_RATE)
-        )
+        chosen.setdefault("learning_rate", min(inherited.learning_rate, _FINE_TUNING_RATE))
     if keeping:
         chosen.setdefault("least_steps", min(inherited.least_steps, _KEEPING_STEPS))
+        for name, least in _KEEPING_DROPOUT.items():
+            chosen.setdefault(name, max(getattr(inherited, name), least))
     chosen.setdefault("epochs", max(inherited.epochs, _FINE_TUNING_EPOCHS))
     return replace(inherited, **chosen)
 

@@ -76,6 +76,8 @@ def test_a_built_in_model_is_fine_tuned_with_its_labels_renamed(cli, tmp_path):
     file = write_conll(tmp_path / "days", [[("It", "O"), ("rained", "O"), ("on", "O"), ("Monday", "B-DAY")]] * 40)
     renamed = ("--rename", "ner:PER=WHO", "--rename", "ner:ORG=O")
     assert "CC BY-SA 4.0" in cli("train", file, "--init", "ner", "--out", tmp_path / "m", "--epochs", 2, *renamed).err
+    settings = json.loads((tmp_path / "m/model.json").read_text())["settings"]
+    assert (settings["learning_rate"], settings["input_dropout"], settings["unknown_rate"]) == (0.002, 0.3, 0.15)
     model = tagbeam.load(tmp_path / "m")
     assert model.labels == ("DAY", "LOC", "WHO")
     spans = model.label("Maria Lopez moved to Lisbon on Monday.")
