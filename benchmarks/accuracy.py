@@ -121,7 +121,7 @@ def report() -> None:
         )
 
     IMAGES.mkdir(parents=True, exist_ok=True)
-    for image, names in {"variants": VARIANTS, "fce": ["rei-fce", "rei-fce-no-lm"]}.items():
+    for image, names in {"variants": VARIANTS, "fce": ["fce", "fce-no-lm"]}.items():
         if all(name in results for name in names):
             plot_histories({name: results[name].history for name in names}, IMAGES / f"{image}.png")
     shown = ("conll2003-en-1", "conll2000", "conll2002-es", "conll2002-nl", "germeval2014", "ud-fi-tdt")
