@@ -27,7 +27,6 @@ FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
 LANGUAGES |= {"ud-fi-tdt": "fi"}
 CORPORA = ["conll2000", "fce", *LANGUAGES, "ud-en-ewt", "bc5cdr-chem", "wnut17"]
-WITH_NAMES = ("conll2003-en", "conll2002-es", "conll2002-nl", "germeval2014")
 VARIANTS = {
     f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 3, "features": features, "crf": crf}
     for features in ("word", "byte", "both")
@@ -41,11 +40,13 @@ class Run:
     options: dict = field(default_factory=dict)
 
 
+WITH_NAMES = {f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)}
+WITH_NAMES |= {corpus: Run(corpus) for corpus in ("conll2002-es", "conll2002-nl", "germeval2014")}
 RUNS = {
-    **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
+    **WITH_NAMES,
+    **{f"{name}-default-vectors": Run(run.corpus, run.options | {"vectors": None}) for name, run in WITH_NAMES.items()},
     **{corpus: Run(corpus) for corpus in CORPORA},
     **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
-    **{f"{name}-default-vectors": Run(name, {"vectors": None}) for name in WITH_NAMES},
     "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
     "fce-no-lm": Run("fce", {"lm_weight": 0.0}),
     "paper": Run("conll2003-en", {"preset": "paper"}),

@@ -25,7 +25,7 @@ WORK = Path("build/built-in")
 # All keep the default tokenizer, and so share one pass over the text.
 SHARED = {"preset": "fast", "fit_tokenizer": False, "new_words": 0, "tuned_words": 0, "vector_bytes": 24}
 SHARED |= {"word_units": 32, "byte_units": 16, "mixer_size": 320, "summary_size": 64, "tanh_size": 64}
-SHARED |= {"learning_rate": 0.003, "batch_sentences": 128, "consistency": 0.0, "mention_swap": 0.1}
+SHARED |= {"weight_decay": 0.0, "batch_sentences": 128, "mention_swap": 0.1}
 SHARED |= {"byte_dropout": 0.3, "input_dropout": 0.1, "mixer_dropout": 0.1, "output_dropout": 0.05}
 SHARED |= {"recurrent_dropout": 0.0, "unknown_rate": 0.05, "spelling_dropout": 0.12}
 NER = {"affixes": 14_000, "epochs": 7, "recase_rate": 0.05, "rename": THREE_TYPES}

@@ -46,6 +46,7 @@ class SettingKeywords(TypedDict, total=False):
     least_steps: int
     optimiser: str
     learning_rate: float
+    weight_decay: float
     schedule: str
     clip: float
     average: bool

@@ -36,7 +36,8 @@ class Settings(NetworkSettings):
     batch_sentences: int = setting(64, "sentences in a step", least=1)
     least_steps: int = setting(100, "on small data, shrink batches until an epoch has N steps")
     optimiser: str = setting("adam", "the optimiser", choices=("adam", "adadelta"))
-    learning_rate: float = setting(0.006, "the highest learning rate")
+    learning_rate: float = setting(0.003, "the highest learning rate")
+    weight_decay: float = setting(0.1, "with adam, each step shrinks the weights by this times the learning rate")
     schedule: str = setting("cooldown", "how the rate falls", choices=("cooldown", "inverse", "constant"))
     clip: float = setting(5.0, "largest gradient norm; 0 for no limit")
     average: bool = setting(True, "score and keep a running average of the weights, which is steadier on dev")
@@ -46,7 +47,7 @@ class Settings(NetworkSettings):
     mention_swap: float = share(0.15, "share of entities swapped for another of their type in each epoch")
     made_up_errors: float = share(0.0, "error detection: chance of each kind of made-up error at a right token")
     recase_rate: float = share(0.0, "share of sentences put in upper or lower case in each epoch")
-    consistency: float = setting(0.5, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
+    consistency: float = setting(0.0, "weight of the agreement between two dropout passes (R-Drop); 0 for one pass")
     lm_weight: float = setting(0.1, "weight of the language-model loss")
     calibrate: bool = setting(True, "fit the scores' temperature, and the error threshold, on dev")
     skim: bool = setting(True, "label faster by reading only near words that may be in a span, if dev shows no loss")
@@ -90,7 +91,7 @@ _NO_EXTRAS = {
     "mention_swap": 0.0,
     "made_up_errors": 0.0,
     "recase_rate": 0.0,
-    "consistency": 0.0,
+    "weight_decay": 0.0,
     "byte_size": 50,
 }
 
@@ -111,7 +112,8 @@ ERROR_DEFAULTS: dict[str, Any] = {
     "input_dropout": 0.25,
     "output_dropout": 0.15,
     "recurrent_dropout": 0.1,
-    "consistency": 0.0,
+    "learning_rate": 0.006,
+    "weight_decay": 0.0,
     "made_up_errors": 0.05,
 }
 
@@ -208,6 +210,7 @@ def choose_settings(
     keeping = chosen.setdefault("keep_unmarked", True) and unmarked
     if inherited.optimiser == "adam":
         chosen.setdefault("learning_rate", min(inherited.learning_rate, _FINE_TUNING_RATE))
+    chosen.setdefault("weight_decay", 0.0)  # it would wear away what the new data does not teach again
     if keeping:
         chosen.setdefault("least_steps", min(inherited.least_steps, _KEEPING_STEPS))
         for name, least in _KEEPING_DROPOUT.items():

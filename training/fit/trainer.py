@@ -55,7 +55,7 @@ class Trainer:
         self.rehearsal = None if old_labels is None else Rehearsal(vocabulary, examples, old_labels)
         self.guide = None if old_labels is None else _copy(tagger).train()
         self.optimiser = (
-            torch.optim.Adam(parameters, fused=True)
+            torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
             if settings.optimiser == "adam"
             else torch.optim.Adadelta(parameters, rho=0.95)
         )
@@ -116,14 +116,14 @@ class Trainer:
             guide = self._guidance(batch)
             outputs = self.tagger(batch)
         if examples.unmarked is None:
-            loss = losses.tagging_loss(self.tagger, outputs.tag_scores, batch["tags"])
+            loss, marginals = losses.tagging_loss(self.tagger, outputs.tag_scores, batch["tags"])
         else:
             allowed = np.pad(examples.allowed_tags(self.tag_set), ((0, 1), (0, 0)))  # the last row is a separator's
             grid = torch.from_numpy(allowed[np.tile(lanes.grid(np.arange(len(examples.tags))), passes)]).to(self.device)
-            loss = losses.partial_loss(self.tagger, outputs.tag_scores, grid, guide)
+            loss, marginals = losses.partial_loss(self.tagger, outputs.tag_scores, grid, guide)
         loss = (loss + outputs.spelling_loss) / passes
         if settings.consistency:
-            loss = loss + settings.consistency * losses.disagreement(outputs.tag_scores, batch["tags"])
+            loss = loss + settings.consistency * losses.disagreement(outputs.tag_scores, marginals)
         if settings.lm_weight:
             first_pass = outputs.states[:, : lanes.width].float()
             loss = loss + settings.lm_weight * self.modules["language_model"](first_pass, batch["classes"])

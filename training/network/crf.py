@@ -11,6 +11,8 @@ from torch import Tensor
 
 from tagbeam.schemas.model_info import FORBIDDEN
 
+_NUDGE = 1e-6
+
 
 def state_scores(tag_scores: Tensor, separators: Tensor) -> Tensor:
     """Add the boundary state to `[time, lanes, tags]` scores."""
@@ -63,18 +65,26 @@ class _LogNormaliser(torch.autograd.Function):
     """Its gradients are the marginals, which is much cheaper than tracing the loop."""
 
     @staticmethod
-    def forward(context: Any, scores: Tensor, transitions: Tensor) -> Tensor:
-        context.posterior = Posterior(scores, transitions)
-        return context.posterior.log_normaliser.to(scores.dtype, copy=True)
+    def forward(context: Any, scores: Tensor, transitions: Tensor) -> tuple[Tensor, Tensor]:
+        context.posterior = posterior = Posterior(scores, transitions)
+        context.save_for_backward(scores, transitions)
+        context.set_materialize_grads(False)
+        return posterior.log_normaliser.to(scores.dtype, copy=True), posterior.marginals.to(scores.dtype, copy=True)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        posterior, dtype = context.posterior, gradient.dtype
-        return gradient * posterior.marginals.to(dtype), gradient * posterior.transition_counts().to(dtype)
+    def backward(context: Any, of_total: Tensor | None, of_marginals: Tensor | None) -> tuple[Tensor, Tensor]:
+        scores, transitions = context.saved_tensors
+        counts = context.posterior.marginals, context.posterior.transition_counts()
+        gradients = [count * (0 if of_total is None else of_total) for count in counts]
+        if of_marginals is not None:  # second derivatives are symmetric, so one nudge along this gradient gives them
+            nudged = Posterior(scores.double() + _NUDGE * of_marginals.double(), transitions)
+            gradients[0] += (nudged.marginals - counts[0]) / _NUDGE
+            gradients[1] += (nudged.transition_counts() - counts[1]) / _NUDGE
+        return gradients[0].to(scores.dtype), gradients[1].to(transitions.dtype)
 
 
-def log_normaliser(scores: Tensor, transitions: Tensor) -> Tensor:
-    """The sum over all sentences."""
+def log_normaliser(scores: Tensor, transitions: Tensor) -> tuple[Tensor, Tensor]:
+    """The sum over all sentences, and each state's marginal probability."""
     return _LogNormaliser.apply(scores, transitions)
 
 

@@ -26,40 +26,50 @@ class Guide(NamedTuple):
     transitions: Tensor
 
 
-def tagging_loss(tagger: Tagger, tag_scores: Tensor, tags: Tensor) -> Tensor:
+class TagLoss(NamedTuple):
+    total: Tensor
+    marginals: Tensor  # [time, lanes, tags]: the model's own probabilities, which are zero on separators
+
+
+def tagging_loss(tagger: Tagger, tag_scores: Tensor, tags: Tensor) -> TagLoss:
     """The negative log-probability of the gold tags."""
+    separators = tags == SEPARATOR
     if not tagger.settings.crf:
-        return functional.cross_entropy(
+        total = functional.cross_entropy(
             tag_scores.flatten(0, 1), tags.flatten(), ignore_index=SEPARATOR, reduction="sum"
         )
-    separators = tags == SEPARATOR
+        return TagLoss(total, tag_scores.softmax(dim=-1) * ~separators[..., None])
     scores, transitions = crf.state_scores(tag_scores, separators), tagger.transitions()
     gold = crf.path_scores(scores, transitions, tags.masked_fill(separators, len(transitions) - 1))
-    return crf.log_normaliser(scores, transitions) - gold.sum()
+    whole, marginals = crf.log_normaliser(scores, transitions)
+    return TagLoss(whole - gold.sum(), marginals[..., :-1])
 
 
-def partial_loss(tagger: Tagger, tag_scores: Tensor, allowed: Tensor, guide: Guide | None) -> Tensor:
+def partial_loss(tagger: Tagger, tag_scores: Tensor, allowed: Tensor, guide: Guide | None) -> TagLoss:
     """The cross-entropy with a guide's distribution over the paths of `[time, lanes, tags]` that are allowed.
 
     Without a guide, it is the negative log-probability of all those paths together. A separator allows no tag.
     """
     separators = ~allowed.any(dim=-1)
     scores, transitions = crf.state_scores(tag_scores, separators), tagger.transitions()
-    whole = crf.log_normaliser(scores, transitions)
+    whole, marginals = crf.log_normaliser(scores, transitions)
     narrowed = crf.state_scores(
         (guide.tag_scores if guide else tag_scores).masked_fill(~allowed, FORBIDDEN), separators
     )
     if guide is None:
-        return whole - crf.log_normaliser(narrowed, transitions)
+        return TagLoss(whole - crf.log_normaliser(narrowed, transitions)[0], marginals[..., :-1])
     wanted = crf.Posterior(narrowed, guide.transitions)
-    return whole - (wanted.marginals * scores).sum().float() - (wanted.transition_counts() * transitions).sum().float()
+    expected = (wanted.marginals * scores).sum().float() + (wanted.transition_counts() * transitions).sum().float()
+    return TagLoss(whole - expected, marginals[..., :-1])
 
 
-def disagreement(tag_scores: Tensor, tags: Tensor) -> Tensor:
-    """Half the two-way KL divergence between the left and right lanes, which hold the same sentences."""
-    left, right = tag_scores.log_softmax(dim=-1).chunk(2, dim=1)
-    divergence = ((left.exp() - right.exp()) * (left - right)).sum(dim=-1)
-    return (divergence * (tags.chunk(2, dim=1)[0] != SEPARATOR)).sum() / 2
+def disagreement(tag_scores: Tensor, marginals: Tensor) -> Tensor:
+    """Half the two-way KL divergence between the left and right lanes, which hold the same sentences.
+
+    It is over whole paths. A softmax of each token's scores will not do: the network then lets one tag win everywhere,
+    takes that back in the transitions, and so always agrees with itself.
+    """
+    return (torch.sub(*marginals.chunk(2, dim=1)) * torch.sub(*tag_scores.chunk(2, dim=1))).sum() / 2
 
 
 def word_classes(sentences: Sentences) -> Ints:

@@ -22,7 +22,7 @@ class NetworkSettings:
     crf: bool = setting(True, "score whole tag sequences; without it each token takes its best tag")
     constrained: bool = setting(True, "let the CRF forbid illegal tag sequences and score sentence edges")
     transition_tags: int = setting(
-        64, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
+        48, "with more than N tags the CRF learns no transitions and only forbids illegal ones, which labels faster"
     )
     byte_size: int = setting(32, "length of a byte's vector", least=1, most=1024)
     byte_units: int = setting(32, "byte LSTM units in each direction", least=1, most=1024)
@@ -90,4 +90,5 @@ LATER_SETTINGS: dict[str, Any] = {
     "vector_bytes": 0,
     "compounds": False,
     "summary_norm": False,
+    "weight_decay": 0.0,
 }

@@ -50,7 +50,7 @@ def test_the_partial_loss_equals_a_sum_over_paths(guided):
     tagger = type("Tagger", (), {"transitions": lambda: transitions[0]})
     guide = losses.Guide(scores[1], transitions[1]) if guided else None
     expected = -(log_chances(1).softmax(0) @ log_chances(0)) if guided else -log_chances(0).logsumexp(0)
-    assert losses.partial_loss(tagger, scores[0], allowed[:, None], guide).item() == pytest.approx(
+    assert losses.partial_loss(tagger, scores[0], allowed[:, None], guide).total.item() == pytest.approx(
         expected.item(), abs=1e-5
     )
 

@@ -5,15 +5,20 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from helpers import PEOPLE, PLACES, TINY, found, toy_sentences, toy_texts, write_conll, write_parquet
 
 import tagbeam
 from tagbeam.pipeline.annotators.onnx_model import OnnxModel
+from tagbeam.schemas.lanes import SEPARATOR
+from tagbeam.schemas.model_input import model_input
 from tagbeam.schemas.tags import TagSet
 from tagbeam.training.data.dataset import DataOptions, load_dataset
 from tagbeam.training.data.reader import Reader
 from tagbeam.training.fit.examples import Examples
 from tagbeam.training.fit.trainer import Trainer
+from tagbeam.training.network import crf
+from tagbeam.training.network.model import as_tensors
 from tagbeam.training.network.model_folder import TrainedModel
 
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
@@ -69,6 +74,32 @@ def test_the_model_kept_is_the_running_average_of_the_steps(toy_files, tmp_path,
     expected = np.average(biases[:steps], axis=0, weights=weights_of_steps)
     assert TrainedModel.load(folder).tagger.output.bias.detach().numpy() == pytest.approx(expected, abs=1e-5)
     assert biases[steps - 1] != pytest.approx(expected, abs=1e-5)
+
+
+def test_unused_weights_decay_unless_the_model_is_being_fine_tuned(toy_files, tmp_path):
+    def unused_byte(name, **options):
+        folder = tagbeam.train(toy_files[0], tmp_path / name, dev=toy_files[1], epochs=1, **options)
+        return TrainedModel.load(folder).tagger.speller.vectors[255].detach().numpy()
+
+    options = TINY | {"schedule": "constant", "average": False, "batch_sentences": 10, "least_steps": 0}
+    steps = math.ceil(len(Reader().read(toy_files[0])) / 10)
+    start, decayed = unused_byte("plain", weight_decay=0.0, **options), unused_byte("decayed", **options)
+    assert decayed == pytest.approx(start * (1 - 0.1 * TINY["learning_rate"]) ** steps, rel=1e-4)
+    assert unused_byte("tuned", init=tmp_path / "decayed").tolist() == decayed.tolist()
+
+
+def test_r_drop_makes_two_dropout_passes_agree(toy_files, tmp_path):
+    def disagreement(weight):
+        folder = tagbeam.train(toy_files[0], tmp_path / str(weight), epochs=3, consistency=weight, **TINY)
+        model, sentences = TrainedModel.load(folder), Reader().read(toy_files[1]).sentences()
+        inputs = as_tensors(model_input(sentences, model.vocabulary, 64)[0], torch.device("cpu"))
+        with torch.no_grad():
+            passes = [model.tagger.train()(inputs).tag_scores for _ in range(2)]
+            states = (crf.state_scores(scores, inputs["tokens"] == SEPARATOR) for scores in passes)
+            first, second = (crf.Posterior(scores, model.tagger.transitions()).marginals for scores in states)
+        return (first - second).abs().sum()
+
+    assert disagreement(1.0) < 0.7 * disagreement(0.0)
 
 
 def test_flags_win_over_the_file_and_the_file_over_the_preset(cli, toy_files, tmp_path):

@@ -1,6 +1,7 @@
 """The CRF in PyTorch and in ONNX, against a list of every path."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from tagbeam.schemas.lanes import SEPARATOR, Lanes
 from tagbeam.schemas.model_info import FORBIDDEN
 from tagbeam.schemas.ragged import offsets_of
 from tagbeam.schemas.tags import Prediction, Spans, TagSet
-from tagbeam.training.network import crf
+from tagbeam.training.network import crf, losses
+from tagbeam.training.network.settings import NetworkSettings
 
 TAG_SETS = [TagSet.iobes(("X",)), TagSet("tokens", ("a", "b", "c")), TagSet.iobes(("X", "Y"))]
 
@@ -87,8 +89,24 @@ def test_normaliser_and_its_gradient(seed):
         return crf.log_normaliser(crf.state_scores(scores, torch.tensor(tokens == SEPARATOR)), transitions)
 
     inputs = [torch.tensor(array).double().requires_grad_() for array in (scores, transitions)]
-    assert normaliser(*inputs).item() == pytest.approx(expected)
+    assert normaliser(*inputs)[0].item() == pytest.approx(expected)
     assert torch.autograd.gradcheck(normaliser, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("has_crf", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_disagreement_is_over_whole_paths_so_transitions_cannot_hide_it(seed, has_crf):
+    scores, tokens, transitions, _ = random_case(seed, np.array([3, 3]), TAG_SETS[seed % 3])
+    transitions *= has_crf
+    left, right = (torch.tensor(every_path(scores[:3, lane], transitions)[1]).log_softmax(0) for lane in (0, 1))
+    expected = (left.exp() - right.exp()) @ (left - right) / 2
+
+    if has_crf:  # one tag wins at every token, and no path's probability changes
+        scores[..., 2] += 20
+        transitions[:, 2] -= 20
+    tagger = SimpleNamespace(settings=NetworkSettings(crf=has_crf), transitions=lambda: torch.tensor(transitions))
+    marginals = losses.tagging_loss(tagger, torch.tensor(scores), torch.tensor(tokens).long()).marginals
+    assert losses.disagreement(torch.tensor(scores), marginals).item() == pytest.approx(expected.item(), abs=1e-4)
 
 
 def test_long_sentences_with_extreme_scores_stay_exact():
@@ -99,7 +117,7 @@ def test_long_sentences_with_extreme_scores_stay_exact():
     forward = moves[-1] + states[0]
     for step in states[1:]:
         forward = torch.logsumexp(forward[:, :, None] + moves, dim=1) + step
-    assert crf.log_normaliser(states, moves).item() == pytest.approx(forward.logsumexp(dim=1).sum().item())
+    assert crf.log_normaliser(states, moves)[0].item() == pytest.approx(forward.logsumexp(dim=1).sum().item())
     for ours, theirs in zip(
         with_onnx(scores, tokens, transitions), with_torch(scores, tokens, transitions), strict=True
     ):
