@@ -50,9 +50,7 @@ def one_round(
     def trained_with(added: np.ndarray) -> tuple[int, float]:
         name = folder / f"run{next(runs)}"
         file = save(whole.take(np.sort([*first, *added])), name.with_suffix(".parquet"))
-        tagbeam.train(
-            file, name, dev=dev_file, preset="fast", vectors="none", epochs=sizes.epochs, seed=seed, device="cpu"
-        )
+        tagbeam.train(file, name, dev=dev_file, preset="fast", epochs=sizes.epochs, seed=seed, device="cpu")
         return int(lengths[added].sum()), evaluate(OnnxModel.load(str(name), "cpu"), test).headline
 
     before, rest = trained_with(pool[:0]), np.sort(pool)
