@@ -27,6 +27,7 @@ FOLDER, IMAGES = Path("build/accuracy"), Path("docs/images")
 LANGUAGES = {"conll2002-es": "es", "udt-es": "es", "conll2002-nl": "nl", "germeval2014": "de", "udt-de": "de"}
 LANGUAGES |= {"ud-fi-tdt": "fi"}
 CORPORA = ["conll2000", "fce", *LANGUAGES, "ud-en-ewt", "bc5cdr-chem", "wnut17"]
+WITH_NAMES = ("conll2003-en-1", "conll2003-en-2", "conll2003-en-3", "conll2002-es", "conll2002-nl", "germeval2014")
 VARIANTS = {
     f"variant-{features}{'-crf' * crf}": {"preset": "paper", "epochs": 3, "features": features, "crf": crf}
     for features in ("word", "byte", "both")
@@ -40,11 +41,8 @@ class Run:
     options: dict = field(default_factory=dict)
 
 
-WITH_NAMES = {f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)}
-WITH_NAMES |= {corpus: Run(corpus) for corpus in ("conll2002-es", "conll2002-nl", "germeval2014")}
 RUNS = {
-    **WITH_NAMES,
-    **{f"{name}-default-vectors": Run(run.corpus, run.options | {"vectors": None}) for name, run in WITH_NAMES.items()},
+    **{f"conll2003-en-{seed}": Run("conll2003-en", {"seed": seed}) for seed in (1, 2, 3)},
     **{corpus: Run(corpus) for corpus in CORPORA},
     **{f"{corpus}-fast": Run(corpus, {"preset": "fast"}) for corpus in ("conll2003-en", "conll2000")},
     "distilled": Run("conll2003-en", {"teacher": "dslim/bert-base-NER", "preset": "fast", "epochs": 16}),
@@ -53,6 +51,11 @@ RUNS = {
     **{f"rei-{corpus}": Run(corpus, {"preset": "rei"}) for corpus in ("fce", "conll2003-en", "conll2000")},
     "rei-fce-no-lm": Run("fce", {"preset": "rei", "lm_weight": 0.0}),
     **{name: Run("conll2003-en", options) for name, options in VARIANTS.items()},
+}
+RUNS |= {
+    f"{name}-default-vectors": Run(run.corpus, run.options | {"vectors": None})
+    for name, run in RUNS.items()
+    if name in WITH_NAMES
 }
 
 
